@@ -1,0 +1,3 @@
+find_package(fmt REQUIRED)
+
+sptune_folder(PUBLIC fmt::fmt)

@@ -1,0 +1,52 @@
+// A compiled kernel with its packed graph, ready to be called many times.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "core/target.h"
+#include "core/workload/workload.h"
+#include "schedule/schedule.h"
+
+namespace sptune {
+
+class Packer;
+
+class Plan {
+ public:
+  /// Throws `Error` if the schedule does not apply to the workload.
+  Plan(const Workload& workload, const Schedule& schedule, const Target& target);
+  /// The same, reusing what `packer` has packed for earlier plans of this workload.
+  Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer);
+  Plan(Plan&&) noexcept;
+  Plan& operator=(Plan&&) noexcept;
+  ~Plan();
+
+  /// Writes every output in full. Takes the operands that `Workload::inputs` and `outputs` list,
+  /// with any strides and alignment; axes of length 1 may be added or left out. Throws `Error` on
+  /// a wrong name, shape or type, and on an output that overlaps another operand. Several threads
+  /// may call at once.
+  void operator()(const Tensors& inputs, const Tensors& outputs) const;
+
+  /// New fixed values for the sparse input `operand`, in the caller's order. Not during a call.
+  void set_values(std::string_view operand, const Tensor& values);
+
+  const Workload& workload() const;
+  const Schedule& schedule() const;
+  /// What packing takes from nothing, and the memory that the plan keeps for it.
+  double pack_seconds() const;
+  int64_t packed_bytes() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// A packer to share between the plans of one workload.
+std::shared_ptr<Packer> make_packer(const Workload& workload);
+
+/// The text of one stage of compilation: program, schedule, loops, flat, llvm or asm.
+std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage);
+
+}  // namespace sptune
