@@ -1,0 +1,49 @@
+// Tunes a workload by starting `sptune-tuner`, so that the caller need not link LibTorch.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/workload/workload.h"
+
+namespace sptune {
+
+struct TuneOptions {
+  std::filesystem::path db;  ///< The log. Empty means the default one.
+  int threads = 0;           ///< 0 means OpenMP's default.
+  /// Limits on the trials of this run, and on the whole of its time. With neither, the search stops
+  /// when it has converged.
+  std::optional<int> trials;
+  std::optional<double> seconds;
+  std::string strategy = "walker";  ///< Or anneal, random, exhaustive.
+  uint64_t seed = 0;
+  int64_t calls = 100'000;  ///< How many calls share the cost of packing.
+  bool progress = false;    ///< Report on standard error as the search goes.
+  /// The folder of `sptune-tuner` and `sptune-worker`. Empty means that of this executable.
+  std::filesystem::path programs;
+  /// If set, asked about 20 times a second. Once it says yes, the run ends with the best so far.
+  std::function<bool()> interrupted;
+};
+
+struct TuneResult {
+  std::string schedule;
+  /// Of one call. Unless the run was interrupted, both are from the final, interleaved timing.
+  double time_us = 0;
+  double default_time_us = 0;
+  double pack_seconds = 0;
+  int64_t packed_bytes = 0;
+  int trials = 0;  ///< Of this run, the failed ones included.
+  int failures = 0;
+  int earlier_trials = 0;  ///< Found in the log at the start.
+  double seconds = 0;      ///< The whole run.
+  bool interrupted = false;
+};
+
+/// Logs every trial as it ends. Throws `Error` on a bad option, if the default schedule fails, and
+/// if the run is interrupted before anything has been timed.
+TuneResult tune(const Workload& workload, const TuneOptions& options);
+
+}  // namespace sptune
