@@ -15,6 +15,7 @@ include(Folder)
 include(CTest)
 
 add_subdirectory(core)
+add_subdirectory(ops)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
