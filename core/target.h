@@ -6,6 +6,8 @@
 
 namespace sptune {
 
+inline constexpr int kMaxThreads = 4096;
+
 struct Target {
   std::string chip;  ///< Identifies the processor model in the log.
   int threads = 1;

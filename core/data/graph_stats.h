@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/data/sparse_tensor.h"
 
@@ -17,9 +18,23 @@ struct GraphStats {
   int64_t max_degree = 0;
   double mean_degree = 0;
   double degree_spread = 0;  ///< Standard deviation over mean.
+  /// The share of entries whose column came up within the last few thousand entries: how much of
+  /// a dense operand is found in cache when rows are visited in their stored order. Sampled.
+  double locality = 0;
+  /// The share of a row's columns that the next row has too. Sampled.
+  double adjacent_overlap = 0;
+  /// The same for the best of a few likely partners: a lower bound on what row groups can share.
+  double partner_overlap = 0;
 };
 
+/// Linear in the rows; entries are only sampled.
 GraphStats graph_stats(const SparseTensor& tensor);
+
+inline constexpr int kThumbnailSide = 32;
+
+/// A square picture of the first two levels, row by row: 0 where a cell has no entries, rising
+/// with the logarithm of their number to 255. Large structures are sampled.
+std::vector<uint8_t> thumbnail(const SparseTensor& tensor);
 
 /// Hex digest of the shape and the multiset of coordinates: the same in any edge order.
 std::string structure_hash(const SparseTensor& tensor);

@@ -51,6 +51,12 @@ SparseTensor from_csr(int64_t columns, Array<int64_t> offsets, Array<int32_t> co
 SparseTensor from_coordinates(const Shape& shape, std::span<const Array<int32_t>> coordinates,
                               std::optional<Tensor> values = {});
 
+/// The inverse of `from_coordinates`: one array for each axis, in the caller's order.
+std::vector<Array<int32_t>> to_coordinates(const SparseTensor& tensor);
+
+/// The extent of each level.
+Shape shape_of(const SparseTensor& tensor);
+
 /// For each position of `level`, the position above that owns it.
 std::vector<int64_t> parent_positions(const Level& level);
 

@@ -39,12 +39,24 @@ struct Tensor {
 /// Operands by name.
 using Tensors = std::map<std::string, Tensor, std::less<>>;
 
+/// `Tensor::strides`, spelled out where that is empty.
+Shape strides_of(const Tensor& tensor);
+/// What a tensor would take. Throws `Error` on a negative extent, and on a size beyond any memory.
+int64_t checked_bytes(DType dtype, const Shape& shape);
+
+/// A vector as a tensor of one axis, without copying. `dtype` names `T`.
+template <typename T>
+Tensor adopt_tensor(DType dtype, std::vector<T> elements) {
+  auto stored = std::make_shared<std::vector<T>>(std::move(elements));
+  return {.dtype = dtype, .shape = {std::ssize(*stored)}, .data = stored->data(), .owner = stored};
+}
+
 /// Contiguous, aligned to a cache line, and not initialised.
 Tensor allocate_tensor(DType dtype, Shape shape);
 Tensor make_tensor(DType dtype, Shape shape, std::span<const double> elements);
 /// Copies between tensors of one shape, whatever their types and strides.
 void copy_elements(const Tensor& from, const Tensor& to);
-/// `tensor` itself if it is contiguous and of that type, else a converted copy.
+/// `tensor` itself if it is contiguous, of that type and aligned for it, else a converted copy.
 Tensor contiguous(const Tensor& tensor, DType dtype);
 /// "[2708, 128]"
 std::string to_string(const Shape& shape);

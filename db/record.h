@@ -1,0 +1,91 @@
+// What the log holds: workloads, and the records of the trials made on them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/data/graph_stats.h"
+#include "core/target.h"
+#include "core/workload/workload.h"
+
+namespace sptune {
+
+/// How often a kernel is expected to run when the user has not said.
+inline constexpr int64_t kDefaultCalls = 100'000;
+
+/// Everything that the best schedule depends on.
+struct WorkloadKey {
+  std::string op_hash;        ///< Of the program with its parameters; not of comments or spacing.
+  std::string graph_hash;     ///< Of the main structure; empty for a dense operator.
+  std::string operands_hash;  ///< Of the other structures and the index operands; empty if none.
+  Dims dims;                  ///< Without those that a structure gives.
+  DType dtype = DType::F32;
+  ValuesKind values = ValuesKind::None;
+  std::string chip;
+  int threads = 1;
+
+  bool operator==(const WorkloadKey&) const = default;
+};
+
+/// A workload as the log knows it: its key, and what people and the networks want to know of it.
+struct LoggedWorkload {
+  int64_t id = 0;  ///< Set by the log.
+  WorkloadKey key;
+  std::string op;
+  std::string op_text;
+  Settings settings;
+  std::string graph_name;  ///< Only a label.
+  GraphStats stats;
+  std::vector<uint8_t> thumbnail;
+};
+
+enum class Status : uint8_t {
+  Ok,
+  Slow,     ///< Cut short. It has a rough time, and is never the best.
+  Refused,  ///< The schedule does not apply.
+  Wrong,    ///< The output differs from the checked one.
+  Crashed,
+  TimedOut,
+};
+
+/// One trial.
+struct Record {
+  std::string schedule;
+  Status status = Status::Ok;
+  std::optional<double> seconds;  ///< Of one call. A failure has none.
+  double pack_seconds = 0;
+  int64_t packed_bytes = 0;
+  std::optional<double> predicted_seconds;
+  /// Set on a confirmed record: a finalist timed again, interleaved with the default schedule.
+  std::optional<double> default_seconds;
+  int compiler_version = 0;
+  std::string strategy;  ///< What proposed it.
+  std::string knobs;     ///< The tuner's note of the config, by name, to resume from. A hint only.
+  std::string message;   ///< Why it failed.
+
+  bool confirmed() const { return default_seconds.has_value(); }
+};
+
+/// The structure whose statistics stand for the workload: that of the first input which declares
+/// one, else the first view. Null for a dense operator.
+const SparseTensor* main_structure(const Workload& workload);
+
+std::string operator_hash(const Program& program);
+WorkloadKey workload_key(const Workload& workload, const Target& target);
+LoggedWorkload describe_workload(const Workload& workload, const Target& target,
+                                 std::string graph_name);
+
+/// One record for each schedule that works, best first, with packing spread over `calls`. Takes one
+/// workload's records, oldest first, and leaves out those of other compiler versions. Confirmed
+/// records come before all others, so one lucky timing never wins; they are compared by their ratio
+/// to the default, which holds from one tuning run to the next, and the newest of a schedule
+/// counts.
+std::vector<Record> rank_records(const std::vector<Record>& records, int64_t calls,
+                                 int compiler_version);
+
+/// "ok", "slow", "refused", "wrong", "crashed", "timed out"
+std::string_view to_string(Status status);
+
+}  // namespace sptune
