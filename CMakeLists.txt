@@ -16,6 +16,7 @@ include(CTest)
 
 add_subdirectory(core)
 add_subdirectory(ops)
+add_subdirectory(schedule)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -12,3 +12,4 @@ function(sptune_tests folder)
 endfunction()
 
 sptune_tests(core)
+sptune_tests(schedule)
