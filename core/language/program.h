@@ -186,6 +186,9 @@ const Variable* walker_at(const Program& program, std::span<const Variable> vari
 Program parse_program(std::string_view text, std::string_view origin,
                       const Settings& settings = {});
 
+/// What the text has from `place` to the end of its line, without a comment.
+std::string text_line(const Program& program, Place place);
+
 /// "sum", "prod", ...
 std::string_view to_string(Reducer reducer);
 /// "f < F", "j in A[i]"
