@@ -1,6 +1,6 @@
 # Sums a four-level ragged tensor over its last level, or its last two.
 param levels = 1
-dim I = 4096, J = 16, K = 16, L = 16
+dim I = 8192, J = 16, K = 8, L = 16
 
 op ragged_sum(T: [I, ragged J, ragged K, ragged L]) -> (Y: [T[:4 - levels]]) {
   require levels == 1 or levels == 2

@@ -12,4 +12,5 @@ function(sptune_tests folder)
 endfunction()
 
 sptune_tests(core)
+sptune_tests(ops)
 sptune_tests(schedule)

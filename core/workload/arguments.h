@@ -7,7 +7,10 @@
 
 namespace sptune {
 
-/// Seeded values in [-1, 1) for every input of a call.
+/// Seeded odd multiples of 1/256 between -1 and 1: exact in every real type, and never 0.
+Tensor random_tensor(DType dtype, const Shape& shape, uint64_t seed);
+
+/// A `random_tensor` for every input of a call.
 Tensors generate_inputs(const Workload& workload, uint64_t seed);
 
 /// Not initialised.

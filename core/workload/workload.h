@@ -12,6 +12,9 @@
 
 namespace sptune {
 
+/// The most that a dimension, or the size of an operand, can be.
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+
 /// Where the values of sparse inputs come from. Those of a ragged input come with every call.
 enum class ValuesKind : uint8_t {
   None,   ///< Every entry is 1.
@@ -39,7 +42,8 @@ struct WorkloadRequest {
   Program program;
   std::optional<SparseTensor> graph;  ///< For the first input that declares a structure.
   Structures structures;              ///< For others, by name.
-  /// Index operands and fixed values are kept; of the rest, only the shapes are used.
+  /// Index operands and fixed values are kept; of the rest, only the shapes are used. Offsets and
+  /// relations go here too, under the names that docs/operators.md gives.
   Tensors operands;
   Dims dims;
   DType dtype = DType::F32;
