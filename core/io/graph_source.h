@@ -15,6 +15,8 @@ struct GraphOptions {
   bool transpose = false;
   bool undirected = false;  ///< Adds the reverse of each edge that lacks one, with its value.
   bool self_loops = false;  ///< Exactly one for each node: the first that it has, else of value 1.
+  /// Read a BSR file as a matrix of blocks, with values [entries, R, C], and not as one of numbers.
+  bool keep_blocks = false;
 };
 
 struct LoadedGraph {
@@ -22,9 +24,9 @@ struct LoadedGraph {
   std::string format;  ///< How the source was understood, for people.
 };
 
-/// Reads Matrix Market, SciPy .npz, FROSTT .tns and relation triples, plain or compressed, or
-/// generates. Triples give [relation, row, column]. Errors name the source, the place and the
-/// cause.
+/// Reads Matrix Market, SciPy .npz, FROSTT .tns, relation triples and .npy offsets, plain or
+/// compressed, or generates. Triples give [relation, row, column]. Errors name the source, the
+/// place and the cause.
 LoadedGraph load_graph(const std::string& source, const GraphOptions& options = {});
 
 /// Writes a matrix as .mtx or .npz, by the name of the file, whole or not at all.

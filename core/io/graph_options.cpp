@@ -1,0 +1,122 @@
+#include "core/io/graph_options.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+
+namespace sptune {
+namespace {
+
+struct Edge {
+  std::array<int32_t, 3> at;  ///< Relation (0 in a matrix), row, column.
+  int64_t number;             ///< Of the entry whose value it has, or -1.
+
+  Edge reversed() const { return {{at[0], at[2], at[1]}, number}; }
+};
+
+std::vector<Edge> edges_of(const SparseTensor& tensor) {
+  const std::vector<Array<int32_t>> axes = to_coordinates(tensor);
+  std::vector<Edge> edges(tensor.entries());
+  for (int64_t n = 0; n < tensor.entries(); ++n) {
+    edges[n] = {{axes.size() == 3 ? axes[0][n] : 0, axes.end()[-2][n], axes.back()[n]}, n};
+  }
+  return edges;
+}
+
+SparseTensor from_edges(const Shape& shape, const std::vector<Edge>& edges,
+                        std::optional<Tensor> values) {
+  std::vector<Array<int32_t>> axes;
+  for (size_t axis = 3 - shape.size(); axis < 3; ++axis) {
+    std::vector<int32_t> coordinates(edges.size());
+    std::ranges::transform(edges, coordinates.begin(), [&](const Edge& e) { return e.at[axis]; });
+    axes.emplace_back(std::move(coordinates));
+  }
+  if (values) {
+    std::vector<int64_t> numbers(edges.size());
+    std::ranges::transform(edges, numbers.begin(), &Edge::number);
+    values = pick_values(*values, numbers);
+  }
+  return from_coordinates(shape, axes, std::move(values));
+}
+
+void add_missing_reverses(std::vector<Edge>& edges) {
+  std::vector<std::array<int32_t, 3>> present(edges.size());
+  std::ranges::transform(edges, present.begin(), &Edge::at);
+  std::ranges::sort(present);
+  for (size_t n = 0; n < present.size(); ++n) {
+    const Edge reverse = edges[n].reversed();
+    if (!std::ranges::binary_search(present, reverse.at)) edges.push_back(reverse);
+  }
+}
+
+void leave_one_loop_each(std::vector<Edge>& edges, int64_t nodes) {
+  std::vector<bool> looped(nodes);
+  std::erase_if(edges, [&](const Edge& edge) {
+    if (edge.at[1] != edge.at[2]) return false;
+    const bool repeated = looped[edge.at[1]];
+    looped[edge.at[1]] = true;
+    return repeated;
+  });
+  for (int32_t node = 0; node < nodes; ++node) {
+    if (!looped[node]) edges.push_back({{0, node, node}, -1});
+  }
+}
+
+void check_applicable(const SparseTensor& tensor, const GraphOptions& options) {
+  const bool ragged = tensor.levels.back().coordinates.size() != tensor.entries();
+  if (ragged || tensor.rank() > 3 || (tensor.values && tensor.values->shape.size() != 1)) {
+    throw Error("graph options apply to matrices of numbers and to relation triples only");
+  }
+  if (options.self_loops && tensor.rank() != 2) {
+    throw Error("--self-loops needs a matrix: here the loops would have no relation");
+  }
+}
+
+}  // namespace
+
+Tensor pick_values(const Tensor& values, std::span<const int64_t> numbers) {
+  std::vector<double> picked(numbers.size());
+  std::ranges::transform(numbers, picked.begin(),
+                         [&](int64_t number) { return number < 0 ? 1 : values.get(number); });
+  return adopt_tensor(DType::F64, std::move(picked));
+}
+
+LoadedGraph apply_options(LoadedGraph graph, const GraphOptions& options) {
+  if (!options.nodes && !options.transpose && !options.undirected && !options.self_loops) {
+    return graph;
+  }
+  check_applicable(graph.tensor, options);
+  Shape shape = shape_of(graph.tensor);
+  int64_t& rows = shape[shape.size() - 2];
+  int64_t& columns = shape.back();
+  if (options.nodes) {
+    if (*options.nodes < std::max(rows, columns) || *options.nodes > kMaxExtent) {
+      throw Error("--nodes is {}, but this {} x {} graph needs {} to {}", *options.nodes, rows,
+                  columns, std::max(rows, columns), kMaxExtent);
+    }
+    rows = columns = *options.nodes;
+  }
+  if ((options.undirected || options.self_loops) && rows != columns) {
+    throw Error("{} needs a square matrix, but this one is {} x {}; --nodes can make it square",
+                options.undirected ? "--undirected" : "--self-loops", rows, columns);
+  }
+  std::vector<Edge> edges = edges_of(graph.tensor);
+  if (options.transpose) {
+    for (Edge& edge : edges) edge = edge.reversed();
+    std::swap(rows, columns);
+    graph.format += ", transposed";
+  }
+  if (options.undirected) {
+    add_missing_reverses(edges);
+    graph.format += ", made undirected";
+  }
+  if (options.self_loops) {
+    leave_one_loop_each(edges, rows);
+    graph.format += ", with self-loops";
+  }
+  graph.tensor = from_edges(shape, edges, graph.tensor.values);
+  return graph;
+}
+
+}  // namespace sptune
