@@ -15,6 +15,7 @@ include(Folder)
 include(CTest)
 
 add_subdirectory(core)
+add_subdirectory(db)
 add_subdirectory(ops)
 add_subdirectory(schedule)
 

@@ -1,6 +1,8 @@
 // What the log holds: workloads, and the records of the trials made on them.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -85,7 +87,22 @@ LoggedWorkload describe_workload(const Workload& workload, const Target& target,
 std::vector<Record> rank_records(const std::vector<Record>& records, int64_t calls,
                                  int compiler_version);
 
+/// The time of a call with its share of the packing. The record must have a time.
+double seconds_per_call(const Record& record, int64_t calls);
+
+/// "F=128 H=4", of `Dims` or `Settings`.
+template <typename Map>
+std::string assignments_text(const Map& map) {
+  std::string text;
+  for (const auto& [name, value] : map) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
+  }
+  return text;
+}
+
 /// "ok", "slow", "refused", "wrong", "crashed", "timed out"
 std::string_view to_string(Status status);
+/// "none", "fixed", "call"
+std::string_view to_string(ValuesKind values);
 
 }  // namespace sptune

@@ -1,0 +1,3 @@
+find_package(SQLiteCpp REQUIRED)
+
+sptune_folder(USES core PRIVATE SQLiteCpp)

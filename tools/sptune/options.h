@@ -1,0 +1,46 @@
+// What the user typed. Only command_line.cpp knows the parser; a verb is a function of this.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/io/graph_source.h"
+#include "db/log.h"
+
+namespace sptune {
+
+/// File names by operand.
+using Files = std::map<std::string, std::string, std::less<>>;
+
+struct Options {
+  std::string op;
+  std::string graph;
+  GraphOptions graph_options;
+
+  std::map<std::string, std::vector<int64_t>, std::less<>> dims;  ///< `--dim F=32,128`
+  Settings settings;
+  Files inputs;
+  std::optional<DType> dtype;
+  std::optional<ValuesKind> values;
+  int threads = 0;  ///< 0 if not given.
+
+  std::string db = default_log_path();
+  int64_t calls = kDefaultCalls;
+  bool json = false;
+
+  std::string output_file;         ///< gen
+  Files outputs;                   ///< run
+  std::string schedule_file;       ///< run, show
+  std::string stage = "schedule";  ///< show
+
+  // tune
+  std::optional<int> trials;
+  std::optional<double> seconds;
+  std::string strategy = "walker";
+  uint64_t seed = 0;
+};
+
+}  // namespace sptune

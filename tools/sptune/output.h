@@ -1,0 +1,28 @@
+// What the verbs print: JSON for programs, and figures for people.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/data/tensor.h"
+#include "core/language/program.h"
+
+namespace sptune {
+
+using JsonValue =
+    std::variant<std::nullptr_t, bool, int64_t, double, std::string, Shape, Dims, Settings>;
+using JsonObject = std::vector<std::pair<std::string, JsonValue>>;
+
+void print_json(const JsonObject& object);
+void print_json(const std::vector<JsonObject>& objects);
+
+/// "850 us", "1.25 ms", "3.40 s"
+std::string duration_text(double seconds);
+
+/// Each line of `text`, moved right by two spaces.
+std::string indented(const std::string& text);
+
+}  // namespace sptune

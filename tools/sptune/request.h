@@ -1,0 +1,22 @@
+// From the options to workloads and plans.
+#pragma once
+
+#include <vector>
+
+#include "core/workload/workload.h"
+#include "runtime/lookup.h"
+#include "tools/sptune/options.h"
+
+namespace sptune {
+
+/// Loads the operator, the graph and each `--in` file, once, and gives a request for each
+/// combination of the sizes that `--dim` lists. Missing operands are to be generated.
+std::vector<WorkloadRequest> read_requests(const Options& options);
+
+/// The same for a verb that takes one size of each dimension.
+WorkloadRequest read_request(const Options& options);
+
+/// The plan of `--schedule`, else the best that the log knows, with a note on a miss.
+FoundPlan choose_plan(const Workload& workload, const Options& options);
+
+}  // namespace sptune

@@ -1,0 +1,18 @@
+// The verbs of the `sptune` command, a file for each. They return the exit status, and throw
+// `Error` on bad input.
+#pragma once
+
+#include "tools/sptune/options.h"
+
+namespace sptune {
+
+int ops_verb(const Options& options);
+int info_verb(const Options& options);
+int gen_verb(const Options& options);
+int tune_verb(const Options& options);
+int best_verb(const Options& options);
+int run_verb(const Options& options);
+int show_verb(const Options& options);
+int check_verb(const Options& options);
+
+}  // namespace sptune
