@@ -8,11 +8,13 @@
 #include <string>
 
 #include "core/workload/workload.h"
+#include "db/record.h"
 
 namespace sptune {
 
 struct TuneOptions {
   std::filesystem::path db;  ///< The log. Empty means the default one.
+  std::string graph_name;    ///< A label for the log.
   int threads = 0;           ///< 0 means OpenMP's default.
   /// Limits on the trials of this run, and on the whole of its time. With neither, the search stops
   /// when it has converged.
@@ -20,8 +22,8 @@ struct TuneOptions {
   std::optional<double> seconds;
   std::string strategy = "walker";  ///< Or anneal, random, exhaustive.
   uint64_t seed = 0;
-  int64_t calls = 100'000;  ///< How many calls share the cost of packing.
-  bool progress = false;    ///< Report on standard error as the search goes.
+  int64_t calls = kDefaultCalls;  ///< How many calls share the cost of packing.
+  bool progress = false;          ///< Report on standard error as the search goes.
   /// The folder of `sptune-tuner` and `sptune-worker`. Empty means that of this executable.
   std::filesystem::path programs;
   /// If set, asked about 20 times a second. Once it says yes, the run ends with the best so far.
@@ -41,6 +43,9 @@ struct TuneResult {
   double seconds = 0;      ///< The whole run.
   bool interrupted = false;
 };
+
+/// Throws `Error` on a limit that is not positive, or an unknown strategy.
+void check_options(const TuneOptions& options);
 
 /// Logs every trial as it ends. Throws `Error` on a bad option, if the default schedule fails, and
 /// if the run is interrupted before anything has been timed.

@@ -1,0 +1,43 @@
+#include "runtime/tuning_messages.h"
+
+#include <nlohmann/json.hpp>
+
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& to, const std::optional<T>& from) {
+    if (from) to = *from;
+  }
+  static void from_json(const json& from, std::optional<T>& to) {
+    if (!from.is_null()) to = from.get<T>();
+  }
+};
+
+namespace sptune {
+
+using nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneOptions, db, graph_name, threads, trials, seconds, strategy,
+                                   seed, calls, progress)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneResult, schedule, time_us, default_time_us, pack_seconds,
+                                   packed_bytes, trials, failures, earlier_trials, seconds,
+                                   interrupted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneRequest, options, start)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneReply, result, error)
+
+std::string encode(const TuneRequest& request) {
+  std::string message;
+  json::to_msgpack(request, message);
+  return message;
+}
+
+std::string encode(const TuneReply& reply) {
+  std::string message;
+  json::to_msgpack(reply, message);
+  return message;
+}
+
+TuneRequest decode_tune_request(const std::string& message) { return json::from_msgpack(message); }
+
+TuneReply decode_tune_reply(const std::string& message) { return json::from_msgpack(message); }
+
+}  // namespace sptune

@@ -1,0 +1,26 @@
+// What `tune` and the tuner's process say to each other: a request, perhaps any second message to
+// interrupt it, and a reply.
+#pragma once
+
+#include <string>
+
+#include "runtime/tuning.h"
+
+namespace sptune {
+
+struct TuneRequest {
+  TuneOptions options;  ///< With the log and the thread count filled in.
+  double start = 0;     ///< When the run began, by `clock_seconds`.
+};
+
+struct TuneReply {
+  TuneResult result;
+  std::string error;  ///< If not empty, there is no result.
+};
+
+std::string encode(const TuneRequest& request);
+std::string encode(const TuneReply& reply);
+TuneRequest decode_tune_request(const std::string& message);
+TuneReply decode_tune_reply(const std::string& message);
+
+}  // namespace sptune
