@@ -1,0 +1,72 @@
+#include "search/tuner.h"
+
+#include <omp.h>
+
+#include <algorithm>
+
+#include "db/log.h"
+#include "measure/worker.h"
+#include "runtime/tuning_messages.h"
+#include "runtime/workload_file.h"
+#include "schedule/templates/template.h"
+#include "search/progress.h"
+#include "search/search.h"
+
+namespace sptune {
+namespace {
+
+/// Far above what compiling and packing take, yet a hang does not swallow a short run.
+double patience_seconds(const TuneOptions& options, const GraphStats& graph) {
+  constexpr double kPackingPerEntry = 2e-6;
+  return std::clamp(options.seconds.value_or(20) / 2, 3.0, 10.0) +
+         kPackingPerEntry * static_cast<double>(graph.entries);
+}
+
+TuneResult run_tuner(const Parent& parent, const TuneRequest& request) {
+  const TuneOptions& options = request.options;
+  Log log = Log::open(options.db);
+  const Workload workload = map_workload_file(parent.shared_file);
+  const Target target = host_target(options.threads);
+  const LoggedWorkload logged = describe_workload(workload, target, options.graph_name);
+  const int64_t workload_id = log.add_workload(logged);
+
+  const Template schedules(workload, target);
+  const SearchSpace space{
+      .knobs = schedules.space(),
+      .starts = schedules.starting_configs(),
+      .graph = logged.stats,
+      .schedule = [&](const Config& config) { return to_string(schedules.schedule(config)); }};
+  omp_pause_resource_all(omp_pause_soft);  // From here on, only the worker has threads.
+
+  Worker worker(parent.shared_file, {.program = executable_folder() / "sptune-worker",
+                                     .threads = options.threads,
+                                     .patience_seconds = patience_seconds(options, logged.stats),
+                                     .start = request.start,
+                                     .interrupted = [&] { return parent.channel.ready(0); }});
+  std::optional<Progress> progress;
+  if (options.progress) progress.emplace();
+  return search(space, worker, options, log.records(workload_id),
+                [&](const Record& record, const TuneResult& so_far) {
+                  log.add_record(workload_id, record);
+                  if (progress) progress->show(record, so_far);
+                });
+}
+
+}  // namespace
+
+void serve_tuning(const Parent& parent) {
+  const std::optional<std::string> request = parent.channel.receive();
+  if (!request) return;
+  TuneReply reply;
+  try {
+    reply.result = run_tuner(parent, decode_tune_request(*request));
+  } catch (const std::exception& failure) {
+    reply.error = failure.what();
+  }
+  parent.channel.send(encode(reply));
+  // Leaving with a request to stop still unread would reset the connection, reply and all.
+  while (parent.channel.receive()) {
+  }
+}
+
+}  // namespace sptune

@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <csignal>
+
+#include "runtime/tuning.h"
+#include "tools/sptune/output.h"
+#include "tools/sptune/request.h"
+#include "tools/sptune/verbs.h"
+
+namespace sptune {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+/// While it lives, Ctrl-C only sets `interrupted`; a second one ends the process.
+class CatchInterrupt {
+ public:
+  CatchInterrupt() {
+    struct sigaction action{};
+    action.sa_handler = [](int) { interrupted = 1; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    sigaction(SIGINT, &action, &previous_);
+  }
+  CatchInterrupt(const CatchInterrupt&) = delete;
+  ~CatchInterrupt() { sigaction(SIGINT, &previous_, nullptr); }
+
+ private:
+  struct sigaction previous_{};
+};
+
+/// How many calls win back the time of packing.
+std::optional<int64_t> break_even_calls(const TuneResult& result) {
+  const double saved_us = result.default_time_us - result.time_us;
+  if (result.pack_seconds == 0) return 0;
+  if (saved_us <= 0) return std::nullopt;
+  return static_cast<int64_t>(std::ceil(result.pack_seconds * 1e6 / saved_us));
+}
+
+void print_summary(const std::string& title, const TuneResult& result) {
+  fmt::print("{}\n  trials    {} in {}", title, result.trials, duration_text(result.seconds));
+  if (result.failures > 0) fmt::print(", {} failed", result.failures);
+  if (result.earlier_trials > 0) fmt::print(", after {} in the log", result.earlier_trials);
+  if (result.interrupted) fmt::print("; interrupted, so the best was not timed again");
+  fmt::print("\n  default   {}\n  best      {}\n  speed-up  {:.2f}x\n",
+             duration_text(result.default_time_us * 1e-6), duration_text(result.time_us * 1e-6),
+             result.default_time_us / result.time_us);
+  if (const auto calls = break_even_calls(result); calls.value_or(0) > 0) {
+    fmt::print("  packing   {} and {:.1f} MB; breaks even after {} calls\n",
+               duration_text(result.pack_seconds), static_cast<double>(result.packed_bytes) / 1e6,
+               *calls);
+  } else {
+    fmt::print("  packing   none\n");
+  }
+  fmt::print("  schedule\n{}", indented(indented(result.schedule)));
+  std::fflush(stdout);
+}
+
+JsonObject to_json(const Workload& workload, const Dims& dims, const TuneResult& result) {
+  const std::optional<int64_t> calls = break_even_calls(result);
+  return {{"op", workload.program.name},
+          {"dims", dims},
+          {"schedule", result.schedule},
+          {"time_us", result.time_us},
+          {"default_time_us", result.default_time_us},
+          {"trials", int64_t{result.trials}},
+          {"failures", int64_t{result.failures}},
+          {"earlier_trials", int64_t{result.earlier_trials}},
+          {"pack_seconds", result.pack_seconds},
+          {"packed_bytes", result.packed_bytes},
+          {"break_even_calls", calls ? JsonValue(*calls) : JsonValue(nullptr)},
+          {"seconds", result.seconds},
+          {"interrupted", result.interrupted}};
+}
+
+}  // namespace
+
+int tune_verb(const Options& options) {
+  const TuneOptions tuning{.db = options.db,
+                           .graph_name = options.graph,
+                           .threads = options.threads,
+                           .trials = options.trials,
+                           .seconds = options.seconds,
+                           .strategy = options.strategy,
+                           .seed = options.seed,
+                           .calls = options.calls,
+                           .progress = true,
+                           .interrupted = [] { return interrupted != 0; }};
+  check_options(tuning);
+
+  std::vector<JsonObject> objects;
+  for (const WorkloadRequest& request : read_requests(options)) {
+    const Workload workload = make_workload(request);
+    Dims dims = workload.dims;
+    std::erase_if(dims, [&](const auto& dim) { return workload.graph_dims.contains(dim.first); });
+    std::string title = workload.program.name;
+    for (const auto& [name, size] : dims) title += fmt::format(" {}={}", name, size);
+    if (!options.graph.empty()) title += " on " + options.graph;
+    fmt::print(stderr, "tuning {}\n", title);
+
+    const CatchInterrupt catching;
+    const TuneResult result = tune(workload, tuning);
+    objects.push_back(to_json(workload, dims, result));
+    if (!options.json) print_summary(title, result);
+    if (interrupted != 0) break;
+  }
+  if (options.json) print_json(objects);
+  return interrupted != 0 ? 128 + SIGINT : 0;
+}
+
+}  // namespace sptune
