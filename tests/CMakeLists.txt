@@ -12,5 +12,7 @@ function(sptune_tests folder)
 endfunction()
 
 sptune_tests(core)
+find_package(SQLiteCpp REQUIRED)
+sptune_tests(db SQLiteCpp)
 sptune_tests(ops)
 sptune_tests(schedule)

@@ -32,17 +32,6 @@ void check_values(const std::optional<Tensor>& values, int64_t entries) {
   }
 }
 
-int64_t checked_rows(const Array<int64_t>& offsets) {
-  if (offsets.empty()) throw Error("the offsets are empty; even with no rows they hold a 0");
-  check_extent(offsets.size() - 1);
-  if (offsets[0] != 0) throw Error("the offsets start at {}, not at 0", offsets[0]);
-  if (const int64_t* fall = std::ranges::is_sorted_until(offsets); fall != offsets.end()) {
-    throw Error("the offsets fall from {} to {} at number {}", fall[-1], *fall,
-                fall - offsets.begin());
-  }
-  return offsets.size() - 1;
-}
-
 /// Where each key's run starts once the keys are sorted, and where the last one ends.
 std::vector<int64_t> run_offsets(const Array<int32_t>& keys, int64_t extent) {
   std::vector<int64_t> offsets(extent + 1);
@@ -101,25 +90,21 @@ Array<int32_t> coordinates_of(const Level& level) {
 
 SparseTensor from_csr(int64_t columns, Array<int64_t> offsets, Array<int32_t> coordinates,
                       std::optional<Tensor> values) {
-  const int64_t rows = checked_rows(offsets);
-  if (offsets.back() != coordinates.size()) {
-    throw Error("the offsets end at {}, but there are {} entries", offsets.back(),
-                coordinates.size());
+  if (offsets.empty()) throw Error("the offsets are empty; even with no rows they hold a 0");
+  const int64_t rows = offsets.size() - 1;
+  check_extent(rows);
+  if (offsets[0] != 0 || offsets.back() != coordinates.size()) {
+    throw Error("the offsets run from {} to {}, but must run from 0 to the number of entries, {}",
+                offsets[0], offsets.back(), coordinates.size());
+  }
+  if (const int64_t* fall = std::ranges::is_sorted_until(offsets); fall != offsets.end()) {
+    throw Error("the offsets fall from {} to {} at number {}", fall[-1], *fall,
+                fall - offsets.begin());
   }
   check_coordinates(coordinates, columns, 1);
   check_values(values, coordinates.size());
   return {.levels = {{rows}, {columns, std::move(offsets), std::move(coordinates)}},
           .values = std::move(values)};
-}
-
-SparseTensor from_offsets(Array<int64_t> offsets) {
-  const int64_t rows = checked_rows(offsets);
-  int64_t longest = 0;
-  for (int64_t row = 0; row < rows; ++row) {
-    longest = std::max(longest, offsets[row + 1] - offsets[row]);
-  }
-  check_extent(longest);
-  return {.levels = {{rows}, {longest, std::move(offsets)}}};
 }
 
 SparseTensor from_coordinates(const Shape& shape, std::span<const Array<int32_t>> coordinates,

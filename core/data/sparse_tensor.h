@@ -46,9 +46,6 @@ struct SparseTensor {
 SparseTensor from_csr(int64_t columns, Array<int64_t> offsets, Array<int32_t> coordinates,
                       std::optional<Tensor> values = {});
 
-/// Consecutive segments, as a dense level over a ragged one. Checks the offsets likewise.
-SparseTensor from_offsets(Array<int64_t> offsets);
-
 /// Entries in any order, as one array of coordinates for each axis, checked against `shape`.
 /// Duplicates stay separate, and entries under one parent keep their order.
 SparseTensor from_coordinates(const Shape& shape, std::span<const Array<int32_t>> coordinates,

@@ -64,8 +64,7 @@ void leave_one_loop_each(std::vector<Edge>& edges, int64_t nodes) {
 }
 
 void check_applicable(const SparseTensor& tensor, const GraphOptions& options) {
-  const bool ragged = tensor.levels.back().coordinates.size() != tensor.entries();
-  if (ragged || tensor.rank() > 3 || (tensor.values && tensor.values->shape.size() != 1)) {
+  if (tensor.rank() > 3 || (tensor.values && tensor.values->shape.size() != 1)) {
     throw Error("graph options apply to matrices of numbers and to relation triples only");
   }
   if (options.self_loops && tensor.rank() != 2) {

@@ -18,18 +18,6 @@ std::string extension_of(const std::string& name) {
   return compressed ? path.stem().extension().string() : last;
 }
 
-LoadedGraph read_offsets(InputFile& file) {
-  const Tensor array = read_npy(file);
-  if (is_real(array.dtype) || array.shape.size() != 1) {
-    throw Error(
-        "it is a dense {} array of the shape {}, and only a list of offsets can stand for a "
-        "structure; write a matrix with scipy.sparse.save_npz",
-        to_string(array.dtype), to_string(array.shape));
-  }
-  const Tensor offsets = contiguous(array, DType::I64);
-  return {from_offsets({offsets.elements<int64_t>(), offsets.owner}), "offsets of segments"};
-}
-
 /// Three numbers on a line may be an edge with its weight, a triple, or an entry of a matrix, so
 /// there the file's name decides.
 LoadedGraph read_text(InputFile& file, const std::string& extension) {
@@ -58,7 +46,9 @@ LoadedGraph read_graph(const std::string& path, bool keep_blocks) {
   InputFile file(path);
   const std::string member = file.member();
   if (member.ends_with(".npy")) return read_npz(file, keep_blocks);
-  if (file.peek(kNpyMagic.size()) == kNpyMagic) return read_offsets(file);
+  if (file.peek(kNpyMagic.size()) == kNpyMagic) {
+    throw Error("it is a dense .npy array; write a graph with scipy.sparse.save_npz");
+  }
   if (member.empty()) return read_text(file, extension_of(path));
   LoadedGraph graph =
       naming_the_file(member, [&] { return read_text(file, extension_of(member)); });

@@ -24,9 +24,9 @@ struct LoadedGraph {
   std::string format;  ///< How the source was understood, for people.
 };
 
-/// Reads Matrix Market, SciPy .npz, FROSTT .tns, relation triples and .npy offsets, plain or
-/// compressed, or generates. Triples give [relation, row, column]. Errors name the source, the
-/// place and the cause.
+/// Reads Matrix Market, SciPy .npz, FROSTT .tns and relation triples, plain or compressed, or
+/// generates. Triples give [relation, row, column]. Errors name the source, the place and the
+/// cause.
 LoadedGraph load_graph(const std::string& source, const GraphOptions& options = {});
 
 /// Writes a matrix as .mtx or .npz, by the name of the file, whole or not at all.
