@@ -13,9 +13,10 @@ enum class Source : uint8_t {
   Tuned,    ///< For this very workload.
   Similar,  ///< For this graph with other threads, values or sizes, else for the nearest graph.
   Default,
+  Given,  ///< By the user, so not from a look-up.
 };
 
-/// "tuned", "similar", "default"
+/// "tuned", "similar", "default", "given"
 std::string_view to_string(Source source);
 
 struct LookupOptions {

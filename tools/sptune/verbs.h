@@ -15,4 +15,7 @@ int run_verb(const Options& options);
 int show_verb(const Options& options);
 int check_verb(const Options& options);
 
+/// What `info` prints, and `gen` after it.
+void print_graph_info(const LoadedGraph& graph, bool json);
+
 }  // namespace sptune

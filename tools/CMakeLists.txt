@@ -1,0 +1,13 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Without LibTorch, whose loading alone takes longer than `sptune best` may.
+file(GLOB verbs CONFIGURE_DEPENDS sptune/*.cpp)
+add_executable(sptune ${verbs})
+target_link_libraries(sptune PRIVATE sptune::runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The verbs only direct work that the libraries do, and CLI11 is slow to optimise.
+target_compile_options(sptune PRIVATE -O0)
+set_source_files_properties(sptune/command_line.cpp
+  PROPERTIES COMPILE_DEFINITIONS SPTUNE_VERSION="${PROJECT_VERSION}")

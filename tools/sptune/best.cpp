@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "core/error.h"
+#include "tools/sptune/output.h"
+#include "tools/sptune/request.h"
+#include "tools/sptune/verbs.h"
+
+namespace sptune {
+namespace {
+
+/// What the options say of a workload. Whatever they leave out matches anything.
+class Filter {
+ public:
+  explicit Filter(const Options& options) : options_(options) {
+    if (options.op.empty()) return;
+    Options files = options;
+    files.dims.clear();
+    request_ = read_request(files);
+  }
+
+  bool matches(const LoggedWorkload& logged) const {
+    const WorkloadKey& key = logged.key;
+    return options_.dtype.value_or(key.dtype) == key.dtype &&
+           options_.values.value_or(key.values) == key.values &&
+           (options_.threads == 0 || options_.threads == key.threads) && matches_dims(key.dims) &&
+           matches_settings(logged.settings) && (!request_ || matches_files(*request_, logged));
+  }
+
+ private:
+  bool matches_dims(const Dims& dims) const {
+    return std::ranges::all_of(options_.dims, [&](const auto& listed) {
+      const auto& [name, sizes] = listed;
+      if (dims.contains(name)) return std::ranges::count(sizes, dims.at(name)) > 0;
+      // The size of a structure is no part of the key, but of its hash.
+      return request_ && dimension_names(request_->program).contains(name);
+    });
+  }
+
+  bool matches_settings(const Settings& settings) const {
+    // A program has the user's values as the log spells them.
+    const Settings& wanted = request_ ? request_->program.settings : options_.settings;
+    return std::ranges::all_of(options_.settings, [&](const auto& given) {
+      return settings.contains(given.first) && settings.at(given.first) == wanted.at(given.first);
+    });
+  }
+
+  /// Whether the user's operator and graph, at the logged parameters and sizes, give its hashes.
+  bool matches_files(WorkloadRequest request, const LoggedWorkload& logged) const {
+    if (request.program.name != logged.op) return false;
+    try {
+      request.program = parse_program(request.program.text, logged.op, logged.settings);
+      if (operator_hash(request.program) != logged.key.op_hash) return false;
+      if (!request.graph && options_.inputs.empty()) return true;
+      for (const auto& [name, sizes] : options_.dims) request.dims[name] = sizes.front();
+      for (const auto& [name, size] : logged.key.dims) request.dims[name] = size;
+      request.values = ValuesKind::Call;  // Values are not hashed, so none need be made.
+      const WorkloadKey key = workload_key(make_workload(request), {});
+      return key.graph_hash == logged.key.graph_hash &&
+             (options_.inputs.empty() || key.operands_hash == logged.key.operands_hash);
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  const Options& options_;
+  std::optional<WorkloadRequest> request_;
+};
+
+struct Best {
+  LoggedWorkload workload;
+  Record record;
+  std::optional<double> default_seconds;
+  int64_t trials = 0;
+};
+
+std::optional<Best> best_of(const Log& log, const LoggedWorkload& workload, int64_t calls) {
+  const std::vector<Record> records = log.records(workload.id);
+  for (const Record& record : rank_records(records, calls, kCompilerVersion)) {
+    try {
+      parse_schedule(record.schedule);
+    } catch (const Error& error) {
+      fmt::print(stderr, "note: passing over a record of {}: {}\n", workload.op, error.what());
+      continue;
+    }
+    // Every run starts with the default, so one that was cut short has its time too.
+    return Best{workload, record, record.confirmed() ? record.default_seconds : records[0].seconds,
+                std::ssize(records) - std::ranges::count_if(records, &Record::confirmed)};
+  }
+  return std::nullopt;
+}
+
+JsonValue microseconds(std::optional<double> seconds) {
+  return seconds ? JsonValue(*seconds * 1e6) : JsonValue(nullptr);
+}
+
+JsonObject to_json(const Best& best) {
+  const WorkloadKey& key = best.workload.key;
+  return {{"op", best.workload.op},
+          {"dims", key.dims},
+          {"schedule", best.record.schedule},
+          {"time_us", microseconds(best.record.seconds)},
+          {"default_time_us", microseconds(best.default_seconds)},
+          {"trials", best.trials},
+          {"confirmed", best.record.confirmed()},
+          {"pack_seconds", best.record.pack_seconds},
+          {"packed_bytes", best.record.packed_bytes},
+          {"parameters", best.workload.settings},
+          {"graph", best.workload.graph_name},
+          {"graph_hash", key.graph_hash},
+          {"dtype", std::string(to_string(key.dtype))},
+          {"values", std::string(to_string(key.values))},
+          {"threads", int64_t{key.threads}},
+          {"chip", key.chip}};
+}
+
+void print(const Best& best) {
+  const LoggedWorkload& workload = best.workload;
+  const WorkloadKey& key = workload.key;
+  const double seconds = best.record.seconds.value_or(0);
+  fmt::print("{} {}", workload.op, assignments_text(key.dims));
+  if (!key.graph_hash.empty()) {
+    fmt::print(" on {}", workload.graph_name.empty() ? key.graph_hash : workload.graph_name);
+  }
+  fmt::print("\n  with      dtype={} values={} threads={} {}\n", to_string(key.dtype),
+             to_string(key.values), key.threads, assignments_text(workload.settings));
+  fmt::print("  best      {}, of {} trials{}\n", duration_text(seconds), best.trials,
+             best.record.confirmed() ? "" : "; timed only once");
+  if (best.default_seconds) {
+    fmt::print("  default   {}\n  speed-up  {:.2f}x\n", duration_text(*best.default_seconds),
+               *best.default_seconds / seconds);
+  }
+  if (best.record.pack_seconds > 0) {
+    fmt::print("  packing   {}\n", duration_text(best.record.pack_seconds));
+  }
+  fmt::print("  schedule\n{}", indented(indented(best.record.schedule)));
+}
+
+}  // namespace
+
+int best_verb(const Options& options) {
+  const Filter filter(options);
+  const std::optional<Log> log = Log::open_existing(options.db);
+  std::vector<JsonObject> objects;
+  if (log) {
+    for (const LoggedWorkload& workload : log->workloads(host_target().chip)) {
+      if (!filter.matches(workload)) continue;
+      if (const std::optional<Best> best = best_of(*log, workload, options.calls)) {
+        objects.push_back(to_json(*best));
+        if (!options.json) print(*best);
+      }
+    }
+  }
+  if (options.json) print_json(objects);
+  if (!objects.empty()) return 0;
+  fmt::print(stderr, "{} {}; `sptune tune` makes one\n",
+             log ? "no matching record from this chip in" : "there is no log at", options.db);
+  return 1;
+}
+
+}  // namespace sptune

@@ -1,0 +1,94 @@
+#include "tools/sptune/request.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/io/npy.h"
+#include "ops/catalogue.h"
+
+namespace sptune {
+namespace {
+
+constexpr size_t kMaxCombinations = 4096;
+
+/// Whether each entry of a sparse operand is a block, as a BSR file has them.
+bool has_blocks(const Operand& operand) {
+  return operand.owns_structure() && std::ssize(operand.axes) >= operand.levels + 2;
+}
+
+/// The widest type of the features. Edge values are converted to it, and decide only if alone.
+DType dtype_of_inputs(const WorkloadRequest& request) {
+  std::set<DType> features;
+  std::set<DType> edge_values;
+  for (const auto& [name, tensor] : request.operands) {
+    const Operand* operand = request.program.find_operand(name);
+    if (operand == nullptr || !is_real(tensor.dtype)) continue;
+    (operand->is_sparse() ? edge_values : features).insert(tensor.dtype);
+  }
+  const std::set<DType>& deciding = features.empty() ? edge_values : features;
+  if (deciding.contains(DType::F64)) return DType::F64;
+  return deciding == std::set{DType::F16} ? DType::F16 : DType::F32;
+}
+
+WorkloadRequest read_files(const Options& options) {
+  WorkloadRequest request{.program = load_operator(options.op, options.settings),
+                          .values = options.values,
+                          .generate_missing = true};
+  if (!options.graph.empty()) {
+    GraphOptions graph_options = options.graph_options;
+    graph_options.keep_blocks = std::ranges::any_of(request.program.operands, has_blocks);
+    request.graph = load_graph(options.graph, graph_options).tensor;
+  }
+  for (const auto& [name, file] : options.inputs) {
+    const Operand* operand = request.program.find_operand(name);
+    // An .npy file for a sparse or ragged operand holds its values or its offsets.
+    if (operand != nullptr && operand->owns_structure() && file.find(".npy") == std::string::npos) {
+      request.structures[name] = load_graph(file, {.keep_blocks = has_blocks(*operand)}).tensor;
+    } else {
+      request.operands[name] = read_npy(file);
+    }
+  }
+  request.dtype = options.dtype.value_or(dtype_of_inputs(request));
+  return request;
+}
+
+}  // namespace
+
+std::vector<WorkloadRequest> read_requests(const Options& options) {
+  std::vector<WorkloadRequest> requests{read_files(options)};
+  for (const auto& [name, sizes] : options.dims) {
+    if (requests.size() * sizes.size() > kMaxCombinations) {
+      throw Error("--dim lists more than {} combinations of sizes", kMaxCombinations);
+    }
+    std::vector<WorkloadRequest> extended;
+    for (const WorkloadRequest& request : requests) {
+      for (const int64_t size : sizes) extended.emplace_back(request).dims[name] = size;
+    }
+    requests = std::move(extended);
+  }
+  return requests;
+}
+
+WorkloadRequest read_request(const Options& options) {
+  for (const auto& [name, sizes] : options.dims) {
+    if (sizes.size() > 1) throw Error("--dim lists {} sizes for {}; give one", sizes.size(), name);
+  }
+  return read_requests(options).front();
+}
+
+FoundPlan choose_plan(const Workload& workload, const Options& options) {
+  const Target target = host_target(options.threads);
+  if (!options.schedule_file.empty()) {
+    const std::string text = read_short_text(options.schedule_file);
+    return naming_the_file(options.schedule_file, [&] {
+      return FoundPlan{Plan(workload, parse_schedule(text), target), Source::Given};
+    });
+  }
+  FoundPlan found = look_up(workload, target, {options.db, options.calls});
+  if (found.source != Source::Tuned) {
+    fmt::print(stderr, "note: {} schedule, since {}\n", to_string(found.source), found.reason);
+  }
+  return found;
+}
+
+}  // namespace sptune
