@@ -10,18 +10,10 @@
 #include "core/workload/indices.h"
 #include "core/workload/stand_ins.h"
 #include "core/workload/structures.h"
+#include "core/workload/values.h"
 
 namespace sptune {
 namespace {
-
-bool is_all_ones(const Tensor& values) {
-  const Tensor plain = contiguous(values, values.dtype);
-  const int64_t size = plain.size();
-  for (int64_t k = 0; k < size; ++k) {
-    if (plain.get(k) != 1) return false;
-  }
-  return true;
-}
 
 /// The extents of structures, and those of index operands unless they are widths of features too,
 /// which kernels want as constants.
@@ -95,7 +87,8 @@ class Builder {
   std::optional<Tensor> given_values(const Operand& operand) const {
     if (given(operand) != nullptr) return *given(operand);
     const auto found = given_.structures.find(operand.name);
-    return found == given_.structures.end() ? std::nullopt : found->second.values;
+    if (found == given_.structures.end() || generated_.contains(operand.name)) return std::nullopt;
+    return found->second.values;
   }
 
   void match_operands() {
@@ -237,11 +230,19 @@ class Builder {
     return shape;
   }
 
+  /// Whether its values are made up, given that they are fixed. One number for each entry cannot
+  /// stand for a block.
+  bool lacks_values(const Operand& operand) const {
+    if (!request_.generate_missing) return false;
+    const std::optional<Tensor> values = given_values(operand);
+    return !values || (values->shape.size() == 1 && has_blocks(operand, caller_shape(operand)));
+  }
+
   bool needs_fixed_values(const Operand& operand) const {
     const std::optional<Tensor> values = given_values(operand);
-    const bool has_blocks = caller_shape(operand).size() > 2;
-    return generated_.contains(operand.name) || (request_.generate_missing && has_blocks) ||
-           (values && !is_all_ones(*values));
+    if (values && !is_all_ones(*values)) return true;
+    return lacks_values(operand) &&
+           (generated_.contains(operand.name) || has_blocks(operand, caller_shape(operand)));
   }
 
   ValuesKind values_kind() const {
@@ -263,33 +264,13 @@ class Builder {
   Tensor fixed_values(const Operand& operand) const {
     const DType dtype = compute_type(workload_.dtype);
     const Shape shape = caller_shape(operand);
-    std::optional<Tensor> values = given_values(operand);
-    if (generated_.contains(operand.name) && given(operand) == nullptr) values.reset();
-    const bool is_scalar = !values || values->shape.size() == 1;
-    const bool has_blocks =
-        shape.size() > 2 ||
-        !std::ranges::all_of(std::span(operand.axes).subspan(operand.levels), &Axis::optional);
-    if (request_.generate_missing && (!values || (is_scalar && has_blocks))) {
-      return random_tensor(dtype, shape, /*seed=*/0);
-    }
-    if (values && values->size() == checked_size(operand.name, shape)) {
-      // The graph's own values are shared where they can be; a caller's array may change later.
-      Tensor kept = contiguous(*values, dtype);
-      if (kept.data != values->data || given(operand) == nullptr) return kept;
-      kept = allocate_tensor(dtype, values->shape);
-      copy_elements(*values, kept);
-      return kept;
-    }
-    if (values && has_blocks) {
-      throw Error("{} needs values of shape {}, but has {}", operand.name, to_string(shape),
-                  to_string(values->shape));
-    }
-    // Repeats each entry's number, or else a single 1, by strides of 0.
-    Tensor repeated = values ? contiguous(*values, dtype) : make_tensor(dtype, {}, {{1.0}});
-    repeated.shape = shape;
-    repeated.strides.assign(shape.size(), 0);
-    repeated.strides[0] = values ? 1 : 0;
-    return contiguous(repeated, dtype);
+    if (lacks_values(operand)) return random_tensor(dtype, shape, /*seed=*/0);
+    const Tensor values = spread_values(operand, given_values(operand), dtype, shape);
+    if (given(operand) == nullptr || given(operand)->data != values.data) return values;
+    // A structure's values are shared, but an operand's array may change later.
+    Tensor copy = allocate_tensor(dtype, values.shape);
+    copy_elements(values, copy);
+    return copy;
   }
 
   void add_shapes() {
