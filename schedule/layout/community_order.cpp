@@ -18,6 +18,11 @@ constexpr float kReachGrowth = 4;
 /// Far above any volume: what has not merged by then stays apart.
 constexpr float kLastReach = 1e12F;
 constexpr int kSweeps = 2;
+/// Nodes that stand for fewer rows and columns than this, on average, are not worth chaining.
+constexpr uint32_t kLeastChainedNode = 8;
+/// Graphs with more links than this are shared between threads, a batch of nodes at a time.
+constexpr size_t kParallelLinks = 1 << 16;
+constexpr uint32_t kBatchNodes = 1024;
 /// When nodes settle, places are compared in bins of 2 to these powers, and a neighbour with
 /// `kHubLinks` links pulls half as hard as a leaf, since hubs are in the cache anyway.
 constexpr std::array<int, 3> kBinShifts = {8, 11, 14};
@@ -29,6 +34,18 @@ struct LinkGraph {
   std::vector<float> volumes;     ///< Of each node: the ends of links that it stands for.
 
   uint32_t size() const { return links.size(); }
+
+  bool is_large() const { return links.items.size() > kParallelLinks; }
+
+  void append(const LinkGraph& more) {
+    const uint32_t before = links.items.size();
+    for (uint32_t node = 1; node <= more.size(); ++node) {
+      links.starts.push_back(before + more.links.starts[node]);
+    }
+    links.items.insert(links.items.end(), more.links.items.begin(), more.links.items.end());
+    weights.insert(weights.end(), more.weights.begin(), more.weights.end());
+    volumes.insert(volumes.end(), more.volumes.begin(), more.volumes.end());
+  }
 
   template <typename Visit>
   void for_links(uint32_t node, Visit visit) const {
@@ -61,6 +78,14 @@ LinkGraph bipartite_graph(const SparseTensor& matrix) {
   return graph;
 }
 
+/// Adds up a node's links by the label at their other end.
+void tally_links(const LinkGraph& graph, uint32_t node, std::span<const uint32_t> labels,
+                 Tally& tally) {
+  // A first pass lets the cache misses overlap; in the second, each would wait for the one before.
+  for (const uint32_t to : graph.links[node]) tally.prefetch(labels[to]);
+  graph.for_links(node, [&](uint32_t to, uint32_t weight) { tally.add(labels[to], weight); });
+}
+
 struct Partition {
   std::vector<uint32_t> labels;  ///< The community of each node.
   Lists members;
@@ -89,7 +114,7 @@ Partition find_communities(const LinkGraph& graph, float reach) {
   Tally tally(graph.size());
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (uint32_t node = 0; node < graph.size(); ++node) {
-      graph.for_links(node, [&](uint32_t to, uint32_t weight) { tally.add(labels[to], weight); });
+      tally_links(graph, node, labels, tally);
       const float volume = graph.volumes[node];
       const float price = volume / reach;
       const auto gain = [&](uint32_t label) {
@@ -111,16 +136,15 @@ Partition find_communities(const LinkGraph& graph, float reach) {
   return make_partition(std::move(labels));
 }
 
-/// A node for each community, with its heaviest links.
-LinkGraph contract(const LinkGraph& graph, const Partition& partition) {
+/// A node for each of the communities [first, last), with its heaviest links.
+LinkGraph contract_range(const LinkGraph& graph, const Partition& partition, uint32_t first,
+                         uint32_t last, Tally& tally) {
   LinkGraph coarse;
-  Tally tally(partition.members.size());
-  for (uint32_t label = 0; label < partition.members.size(); ++label) {
+  for (uint32_t label = first; label < last; ++label) {
     float volume = 0;
     for (const uint32_t node : partition.members[label]) {
       volume += graph.volumes[node];
-      graph.for_links(
-          node, [&](uint32_t to, uint32_t weight) { tally.add(partition.labels[to], weight); });
+      tally_links(graph, node, partition.labels, tally);
     }
     std::span<uint32_t> kept = tally.keys();
     if (kept.size() > kMostLinks) {
@@ -136,6 +160,23 @@ LinkGraph contract(const LinkGraph& graph, const Partition& partition) {
     coarse.links.close();
     coarse.volumes.push_back(volume);
     tally.clear();
+  }
+  return coarse;
+}
+
+LinkGraph contract(const LinkGraph& graph, const Partition& partition) {
+  const uint32_t size = partition.members.size();
+  LinkGraph coarse;
+#pragma omp parallel if (graph.is_large())
+  {
+    Tally tally(size);
+#pragma omp for ordered schedule(dynamic)
+    for (uint32_t first = 0; first < size; first += kBatchNodes) {
+      const LinkGraph batch =
+          contract_range(graph, partition, first, std::min(first + kBatchNodes, size), tally);
+#pragma omp ordered
+      coarse.append(batch);
+    }
   }
   return coarse;
 }
@@ -170,16 +211,15 @@ std::vector<uint32_t> chain_members(const LinkGraph& graph, const Partition& par
 }
 
 /// Orders the communities of `graph` by the same method, then the nodes within each.
-std::vector<uint32_t> order_nodes(const LinkGraph& graph, float reach) {
+std::vector<uint32_t> order_nodes(const LinkGraph& graph, float reach, uint32_t most_chained) {
   const Partition partition = find_communities(graph, reach);
   const LinkGraph coarse = contract(graph, partition);
   std::vector<uint32_t> communities(coarse.size());
   std::iota(communities.begin(), communities.end(), 0);
   if (!coarse.weights.empty() && reach < kLastReach) {
-    communities = order_nodes(coarse, reach * kReachGrowth);
+    communities = order_nodes(coarse, reach * kReachGrowth, most_chained);
   }
-  if (!graph.weights.empty()) return chain_members(graph, partition, communities);
-  // The smallest communities fit any cache, so their rows and columns keep the caller's order.
+  if (graph.size() <= most_chained) return chain_members(graph, partition, communities);
   std::vector<uint32_t> order;
   for (const uint32_t label : communities) {
     order.insert(order.end(), partition.members[label].begin(), partition.members[label].end());
@@ -189,7 +229,8 @@ std::vector<uint32_t> order_nodes(const LinkGraph& graph, float reach) {
 
 /// Moves nodes to where their neighbours are densest, judged at several scales. This frees those
 /// that an early merge put in the wrong community.
-void settle(const LinkGraph& graph, uint32_t first, uint32_t last, std::vector<uint32_t>& places) {
+void settle_range(const LinkGraph& graph, uint32_t first, uint32_t last,
+                  std::vector<uint32_t>& places) {
   std::array<std::vector<uint32_t>, kBinShifts.size()> bins;
   for (size_t s = 0; s < bins.size(); ++s) bins[s].resize((graph.size() >> kBinShifts[s]) + 1);
   const auto density = [&](uint32_t place) {
@@ -197,6 +238,10 @@ void settle(const LinkGraph& graph, uint32_t first, uint32_t last, std::vector<u
            bins[2][place >> kBinShifts[2]];
   };
   for (uint32_t node = first; node < last; ++node) {
+    for (const uint32_t to : graph.links[node]) {
+      __builtin_prefetch(&places[to]);
+      __builtin_prefetch(&graph.links.starts[to]);
+    }
     for (const uint32_t to : graph.links[node]) {
       const uint32_t weight = 16 * kHubLinks / (kHubLinks + graph.links.length(to));
       for (size_t s = 0; s < bins.size(); ++s) bins[s][places[to] >> kBinShifts[s]] += weight;
@@ -215,6 +260,15 @@ void settle(const LinkGraph& graph, uint32_t first, uint32_t last, std::vector<u
   }
 }
 
+/// The nodes [first, last) have no links among themselves, so they can move at the same time.
+void settle(const LinkGraph& graph, uint32_t first, uint32_t last, std::vector<uint32_t>& places) {
+  const uint32_t batch = std::max(kBatchNodes, (last - first) / 64);
+#pragma omp parallel for schedule(dynamic) if (graph.is_large())
+  for (uint64_t node = first; node < last; node += batch) {
+    settle_range(graph, node, std::min<uint64_t>(node + batch, last), places);
+  }
+}
+
 }  // namespace
 
 std::vector<uint32_t> community_order(const SparseTensor& matrix) {
@@ -222,7 +276,8 @@ std::vector<uint32_t> community_order(const SparseTensor& matrix) {
   const uint32_t rows = matrix.rows();
   const float mean_volume = static_cast<float>(graph.links.items.size() + 1) /
                             static_cast<float>(size_t{graph.size()} + 1);
-  const std::vector<uint32_t> nodes = order_nodes(graph, kFirstReach * mean_volume);
+  const std::vector<uint32_t> nodes =
+      order_nodes(graph, kFirstReach * mean_volume, graph.size() / kLeastChainedNode);
 
   std::vector<uint32_t> places(graph.size());
   for (uint32_t place = 0; place < graph.size(); ++place) places[nodes[place]] = place;

@@ -46,6 +46,7 @@ class Tally {
     size_ += sums_[key] == 0 ? 1 : 0;  // A branch here would be mispredicted half of the time.
     sums_[key] += amount;
   }
+  void prefetch(uint32_t key) const { __builtin_prefetch(&sums_[key]); }
   uint32_t operator[](uint32_t key) const { return sums_[key]; }
   /// Those added to, in the order first seen. The caller may reorder them.
   std::span<uint32_t> keys() { return {keys_.data(), size_}; }

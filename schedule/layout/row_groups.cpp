@@ -32,6 +32,9 @@ ColumnSets column_sets(const Level& level, const Lists& groups, std::span<const 
   for (const uint32_t group : chosen) {
     for (const uint32_t row : groups[group]) {
       for (int64_t k = level.offsets[row]; k < level.offsets[row + 1]; ++k) {
+        __builtin_prefetch(&numbers[level.coordinates[k]]);
+      }
+      for (int64_t k = level.offsets[row]; k < level.offsets[row + 1]; ++k) {
         uint32_t& number = numbers[level.coordinates[k]];
         if (number == kNone) {
           number = seen.size();
