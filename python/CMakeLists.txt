@@ -1,0 +1,18 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
+
+nanobind_add_module(sptune_python NB_SUPPRESS_WARNINGS arrays.cpp module.cpp)
+target_link_libraries(sptune_python PRIVATE sptune::runtime)
+# PyTorch and Triton bring their own LLVM, which must never meet ours.
+target_link_options(sptune_python PRIVATE LINKER:--exclude-libs,ALL)
+
+# The package in the build tree: the extension, with links to the sources and to the executables.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/sptune)
+set_target_properties(sptune_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+file(GLOB sources CONFIGURE_DEPENDS sptune/*.py sptune/*.pyi sptune/py.typed)
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,23 @@
+// Tensors across the border to Python, by DLPack or the buffer protocol, and never copied.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+#include "core/data/tensor.h"
+
+namespace sptune {
+
+enum class Access : uint8_t { Read, Write };
+
+/// A view that keeps `array` alive. Raises TypeError or ValueError about the operand `name`.
+Tensor import_tensor(nanobind::handle array, std::string_view name, Access access = Access::Read);
+
+/// Never imports torch.
+bool is_torch_tensor(nanobind::handle array);
+
+/// A view of the contiguous `tensor`. NumPy has no bf16, so that goes to torch.
+nanobind::object export_tensor(Tensor tensor, bool to_torch = false);
+
+}  // namespace sptune

@@ -1,0 +1,82 @@
+import enum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+DEFAULT_CALLS: int
+
+class Structure:
+    shape: list[int]
+    entries: int
+    def hash(self) -> str: ...
+    def coordinates(self) -> list[NDArray[np.int32]]: ...
+    def values(self) -> Any: ...
+
+class ValuesKind(enum.Enum):
+    none = 0
+    fixed = 1
+    call = 2
+
+class Workload:
+    dims: dict[str, int]
+
+class Plan:
+    source: str
+    reason: str
+    schedule: str
+    pack_seconds: float
+    packed_bytes: int
+    dims: dict[str, int]
+    dtype: str
+    inputs: dict[str, tuple[int, ...]]
+    outputs: dict[str, tuple[int, ...]]
+    def __call__(self, *, out: Any = None, **operands: Any) -> Any: ...
+    def set_values(self, values: Any, operand: str | None = None) -> None: ...
+
+class TuneResult:
+    schedule: str
+    time_us: float
+    default_time_us: float
+    pack_seconds: float
+    packed_bytes: int
+    trials: int
+    failures: int
+    seconds: float
+
+def load_graph(source: str, /) -> Structure: ...
+def from_csr(
+    columns: int, offsets: NDArray[np.int64], coordinates: NDArray[np.int32], values: Any, /
+) -> Structure: ...
+def from_coordinates(
+    shape: list[int], axes: list[NDArray[np.int32]], values: Any, /
+) -> Structure: ...
+def parameters(op: str, /) -> dict[str, str]: ...
+def make_workload(
+    op: str,
+    settings: dict[str, str],
+    graph: Structure | None,
+    structures: dict[str, Structure],
+    operands: dict[str, Any],
+    dims: dict[str, int],
+    dtype: str,
+    values: ValuesKind | None,
+    generate_missing: bool,
+) -> Workload: ...
+def default_log_path() -> str: ...
+def look_up(workload: Workload, threads: int, db: str, calls: int, /) -> Plan: ...
+def apply_schedule(workload: Workload, threads: int, schedule: str, /) -> Plan: ...
+def tune(
+    workload: Workload,
+    db: str,
+    graph_name: str,
+    threads: int,
+    trials: int | None,
+    seconds: float | None,
+    strategy: str,
+    seed: int,
+    calls: int,
+    progress: bool,
+    programs: Path,
+) -> TuneResult: ...

@@ -1,0 +1,155 @@
+"""From an operator's name and keywords to a workload, and from there to a plan or a tuning run."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from sptune import _checks, _core
+from sptune._graph import Graph
+
+PathLike = str | os.PathLike[str]
+Values = Literal["none", "fixed", "call"]
+
+_MAX_COUNT = 2**63 - 1
+
+
+def plan(
+    op: PathLike,
+    graph: Any = None,
+    /,
+    *,
+    dtype: Any = None,
+    values: Values | None = None,
+    threads: int | None = None,
+    db: PathLike | None = None,
+    calls: int = _core.DEFAULT_CALLS,
+    schedule: str | None = None,
+    **keywords: Any,
+) -> _core.Plan:
+    """Compiles the best schedule that the log knows, or else `schedule`. Never tunes.
+
+    `op` is a built-in name or a ``.sp`` file, and `graph` a `Graph` or what makes one. Other
+    keywords are the operator's dimensions (``F=128``), its parameters (``reduce="max"``) and its
+    operands. Index operands, offsets and further graphs are fixed with the plan; of any other
+    array, only the shape and type are used. `values` says whether the graph's values are absent,
+    fixed or given with each call, and `calls` how many calls will share the cost of packing.
+    """
+    workload = _workload(op, _as_graph(graph), dtype, values, keywords, generate_missing=False)
+    if schedule is None:
+        return _core.look_up(workload, _threads(threads), _log(db), _calls(calls))
+    if not isinstance(schedule, str):
+        raise TypeError(f"schedule must be text, not {type(schedule).__name__}")
+    return _core.apply_schedule(workload, _threads(threads), schedule)
+
+
+def tune(
+    op: PathLike,
+    graph: Any = None,
+    /,
+    *,
+    dtype: Any = None,
+    values: Values | None = None,
+    threads: int | None = None,
+    db: PathLike | None = None,
+    calls: int = _core.DEFAULT_CALLS,
+    seconds: float | None = None,
+    trials: int | None = None,
+    strategy: str = "walker",
+    seed: int = 0,
+    progress: bool = False,
+    **keywords: Any,
+) -> _core.TuneResult:
+    """Searches for the fastest schedule of what `plan` would build, and logs every trial.
+
+    It stops at `seconds` or `trials`, or with neither when it has converged. Trials run in other
+    processes, on generated data.
+    """
+    graph = _as_graph(graph)
+    return _core.tune(
+        _workload(op, graph, dtype, values, keywords, generate_missing=True),
+        db=_log(db),
+        graph_name="" if graph is None else graph.name,
+        threads=_threads(threads),
+        trials=None if trials is None else _checks.whole_number("trials", trials, least=1),
+        seconds=None if seconds is None else float(seconds),
+        strategy=str(strategy),
+        seed=_checks.whole_number("seed", seed, most=_MAX_COUNT),
+        calls=_calls(calls),
+        progress=bool(progress),
+        programs=Path(_core.__file__).parent / "bin",
+    )
+
+
+def _as_graph(graph: Any) -> Graph | None:
+    return graph if graph is None or isinstance(graph, Graph) else Graph(graph)
+
+
+def _threads(threads: int | None) -> int:
+    return 0 if threads is None else _checks.whole_number("threads", threads, least=1)
+
+
+def _calls(calls: int) -> int:
+    return _checks.whole_number("calls", calls, least=1, most=_MAX_COUNT)
+
+
+def _log(db: PathLike | None) -> str:
+    return _core.default_log_path() if db is None else os.fspath(db)
+
+
+def _values_kind(values: Values | None) -> _core.ValuesKind | None:
+    if values is None:
+        return None
+    if not isinstance(values, str):
+        raise TypeError(f"values must be 'none', 'fixed' or 'call', not {type(values).__name__}")
+    if values not in _core.ValuesKind.__members__:
+        raise ValueError(f"values must be 'none', 'fixed' or 'call', not {values!r}")
+    return _core.ValuesKind[values]
+
+
+def _dtype(dtype: Any, operands: dict[str, Any]) -> str:
+    """The type asked for, else that of the first real operand, else f32."""
+    if dtype is None:
+        real_types = (_checks.real_type(operand.dtype) for operand in operands.values())
+        return next(filter(None, real_types), "f32")
+    if name := _checks.real_type(dtype):
+        return name
+    raise ValueError(f"dtype must be f32, f64, bf16 or f16, not {dtype}")
+
+
+def _workload(
+    op: PathLike,
+    graph: Graph | None,
+    dtype: Any,
+    values: Values | None,
+    keywords: dict[str, Any],
+    generate_missing: bool,
+) -> _core.Workload:
+    parameters = _core.parameters(os.fspath(op))
+    settings, structures, operands, dims = {}, {}, {}, {}
+    for name, value in keywords.items():
+        if isinstance(value, Graph):
+            structures[name] = value._structure
+        elif isinstance(value, np.ndarray | list) or _checks.is_torch(value):
+            operands[name] = np.asarray(value) if isinstance(value, list) else value
+        elif name in parameters:
+            settings[name] = str(value).lower() if isinstance(value, bool) else str(value)
+        elif isinstance(value, int | np.integer):
+            dims[name] = _checks.whole_number(name, value, most=_MAX_COUNT)
+        else:
+            raise TypeError(
+                f"{name}={value!r} is not a whole number, an array or a Graph, nor a parameter "
+                f"of {op} (which has {', '.join(parameters) or 'none'})"
+            )
+    return _core.make_workload(
+        os.fspath(op),
+        settings=settings,
+        graph=None if graph is None else graph._structure,
+        structures=structures,
+        operands=operands,
+        dims=dims,
+        dtype=_dtype(dtype, operands),
+        values=_values_kind(values),
+        generate_missing=generate_missing,
+    )

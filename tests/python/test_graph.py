@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+
+import sptune
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CS|invariant)")
+
+ONE_EDGE = np.array([[0, 0], [1, 0]], dtype=np.float32)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: sptune.Graph.from_edge_index([[0], [1]]),
+        lambda: sptune.Graph.from_edge_index(torch.tensor([[0], [1]]), num_nodes=2),
+        lambda: sptune.Graph(sp.csr_array(ONE_EDGE)),
+        lambda: sptune.Graph(sp.csc_matrix(ONE_EDGE.astype(bool))),
+        lambda: sptune.Graph(torch.tensor(ONE_EDGE).to_sparse_coo()),
+        lambda: sptune.Graph(torch.tensor(ONE_EDGE).to_sparse_csr()),
+        lambda: sptune.Graph(torch.tensor(ONE_EDGE).to_sparse_csc()),
+    ],
+)
+def test_an_edge_sends_from_its_source_to_its_target(make):
+    y = sptune.plan("spmm", make(), F=1)(X=np.array([1, 0], dtype=np.float32))
+    assert y.ravel().tolist() == [0, 1]
+
+
+def test_reads_files_and_generates(tmp_path):
+    sp.save_npz(tmp_path / "a.npz", sp.csr_array(ONE_EDGE))
+    graph = sptune.Graph(tmp_path / "a.npz")
+    assert graph.structure_hash() == sptune.Graph.from_edge_index([[0], [1]]).structure_hash()
+    assert sptune.Graph("gen:uniform,nodes=50").shape == (50, 50)
+
+
+def test_keeps_duplicates_and_the_order_of_edges():
+    rows, columns, weight = [2, 0, 2, 2], [1, 3, 0, 1], [1.0, 2.0, 3.0, 4.0]
+    for graph in [
+        sptune.Graph.from_edge_index([columns, rows], shape=(3, 4), weight=weight),
+        sptune.Graph(sp.coo_array((weight, (rows, columns)))),
+        sptune.Graph(torch.sparse_coo_tensor([rows, columns], weight)),
+    ]:
+        assert (graph.shape, graph.nnz) == ((3, 4), 4)
+        assert [axis.tolist() for axis in graph.coordinates()] == [rows, columns]
+        assert sptune.plan("csr_scale", graph, alpha=2)().tolist() == [2, 4, 6, 8]
+
+
+def test_is_not_reached_by_changes_to_its_source():
+    matrix = sp.csr_array(ONE_EDGE)
+    graph = sptune.Graph(matrix)
+    matrix.indices[:], matrix.data[:] = 99, 5
+    assert (graph.coordinates()[1].tolist(), graph.values().tolist()) == ([0], [1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (([[0], [5]], 3), ValueError, r"edge_index\[1\] has 5 at 0, which is outside \[0, 3\)"),
+        (([[0, -1], [1, 1]],), ValueError, r"edge_index\[0\] has -1 at 1"),
+        (([[2**32], [0]], 3), ValueError, "has 4294967296 at 0"),
+        (([[0.5], [1]],), TypeError, "edge_index must hold integers, not float64"),
+        (([[0, 1]] * 3,), ValueError, r"shape \[2, edges\], not \[3, 2\]"),
+        (([[0], [1]], 2, [1, 2]), ValueError, r"weight has shape \[2\], but there are 1 entries"),
+        (([[0], [1]], 2, [1j]), TypeError, "weight must hold real numbers, not complex128"),
+        (([[0], [1]], 2, torch.ones(1, requires_grad=True)), ValueError, "requires a gradient"),
+    ],
+)
+def test_refuses_bad_edges(arguments, error, message):
+    with pytest.raises(error, match=message):
+        sptune.Graph.from_edge_index(*arguments)
+
+
+def test_refuses_what_is_no_sparse_matrix(tmp_path):
+    for dense in [ONE_EDGE, torch.tensor(ONE_EDGE)]:
+        with pytest.raises(TypeError, match=r"use Graph\.from_edge_index"):
+            sptune.Graph(dense)
+    with pytest.raises(ValueError, match=r"absent\.mtx"):
+        sptune.Graph(tmp_path / "absent.mtx")
