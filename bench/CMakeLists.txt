@@ -1,0 +1,23 @@
+find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_executable(sptune-bench
+  kernels/machine.cpp kernels/loop.cpp kernels/main.cpp kernels/report.cpp kernels/timing.cpp)
+target_link_libraries(sptune-bench
+  PRIVATE sptune::runtime benchmark::benchmark CLI11::CLI11 OpenMP::OpenMP_CXX)
+set_source_files_properties(kernels/machine.cpp kernels/loop.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
+
+# With GNU threading, MKL shares the one OpenMP pool instead of spinning against it.
+set(MKL_THREADING gnu_thread)
+set(MKL_INTERFACE lp64)
+cmake_path(GET Python_EXECUTABLE PARENT_PATH python_bin)
+find_package(MKL CONFIG QUIET HINTS ${python_bin}/../lib/cmake/mkl)
+if(MKL_FOUND)
+  target_sources(sptune-bench PRIVATE kernels/mkl.cpp)
+  target_compile_definitions(sptune-bench PRIVATE SPTUNE_HAS_MKL)
+  target_link_libraries(sptune-bench PRIVATE MKL::MKL)
+  # MKL's layers call each other without declaring it, so the linker must keep them all.
+  target_link_options(sptune-bench PRIVATE LINKER:--no-as-needed)
+endif()

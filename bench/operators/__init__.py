@@ -1,0 +1,1 @@
+"""Every operator beside the fastest ways to compute it from Python."""

@@ -1,0 +1,96 @@
+"""The benchmarks, as `./dev bench` runs them. Tables go to standard output, progress to error."""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
+GENERATED = [f"gen:{kind},nodes=20000" for kind in ("social", "uniform", "mesh", "block")]
+
+
+def words(text: str) -> list[str]:
+    return text.split(",")
+
+
+def numbers(text: str) -> list[int]:
+    return [int(word) for word in words(text)]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add(
+        "driver",
+        nargs="?",
+        default="kernels",
+        choices=["kernels", "operators"],
+        help="kernels (the default): SpMM beside MKL and a hand-written loop, in C++; "
+        "operators: every operator beside torch, PyG, SciPy, MKL and DGL, from Python",
+    )
+    add(
+        "--graphs",
+        nargs="+",
+        help="files, folders of .npz files, or gen:...; by default $SPTUNE_TEST_DATA/graphs/suite "
+        "if that variable is set, else generated graphs",
+    )
+    add("--ops", type=words, help="for kernels spmm,spmv; for operators see --list; default all")
+    add("--list", action="store_true", help="name the benchmarks of the operators driver")
+    add("--widths", type=numbers, help="feature widths, or heads for edge_softmax; e.g. 32,128")
+    add("--db", default=str(BUILD / "bench.db"), help="the log, which both drivers share")
+    add(
+        "--tune",
+        default="missing",
+        choices=["missing", "more", "never"],
+        help="tune what the log lacks (the default), tune everything further, or tune nothing",
+    )
+    add("--seconds", type=float, default=5, help="of tuning for each workload (default 5)")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--rounds", type=int, default=9, help="interleaved timings of each rival (default 9)")
+    add("--json", type=Path, default=BUILD / "bench.json", help="the operators' raw timings")
+    add(
+        "--dgl-python",
+        default=os.environ.get("SPTUNE_DGL_PYTHON"),
+        help="a Python that has DGL; by default $SPTUNE_DGL_PYTHON, else DGL is missing",
+    )
+    options = parser.parse_args()
+    options.graphs = find_graphs(options.graphs)
+    if not options.graphs:
+        parser.error("the folder of graphs holds no .npz file")
+    return options
+
+
+def find_graphs(sources: list[str] | None) -> list[str]:
+    if sources is None:
+        data = os.environ.get("SPTUNE_TEST_DATA")
+        sources = [f"{data}/graphs/suite"] if data else GENERATED
+    graphs: list[str] = []
+    for source in sources:
+        is_folder = Path(source).is_dir()
+        graphs += sorted(map(str, Path(source).glob("*.npz"))) if is_folder else [source]
+    return graphs
+
+
+def run_kernels(options: argparse.Namespace) -> int:
+    command = [str(BUILD / "bin" / "sptune-bench"), "--graphs", *options.graphs]
+    command += ["--ops", *(options.ops or ["spmm", "spmv"])]
+    command += ["--widths", *map(str, options.widths or [32, 128])]
+    for name in ("db", "tune", "seconds", "threads", "rounds"):
+        command += [f"--{name}", str(getattr(options, name))]
+    return subprocess.run(command, check=False).returncode
+
+
+def run_operators(options: argparse.Namespace) -> int:
+    # Libraries read these as they load. With GNU threading, MKL shares the one OpenMP pool.
+    os.environ.update(OMP_NUM_THREADS=str(options.threads), MKL_THREADING_LAYER="GNU")
+    sys.path.insert(0, str(BUILD / "python"))
+    from operators import driver
+
+    return driver.run(options)
+
+
+if __name__ == "__main__":
+    chosen = parse_options()
+    in_python = chosen.driver == "operators" or chosen.list
+    sys.exit(run_operators(chosen) if in_python else run_kernels(chosen))
