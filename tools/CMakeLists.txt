@@ -11,3 +11,11 @@ target_link_libraries(sptune PRIVATE sptune::runtime CLI11::CLI11 nlohmann_json:
 target_compile_options(sptune PRIVATE -O0)
 set_source_files_properties(sptune/command_line.cpp
   PROPERTIES COMPILE_DEFINITIONS SPTUNE_VERSION="${PROJECT_VERSION}")
+
+# `sptune tune` starts the tuner, and the tuner the worker. Each looks for the next beside itself.
+add_executable(sptune-worker worker.cpp)
+target_link_libraries(sptune-worker PRIVATE sptune::measure)
+add_executable(sptune-tuner tuner.cpp)
+target_link_libraries(sptune-tuner PRIVATE sptune::search)
+add_dependencies(sptune-tuner sptune-worker)
+add_dependencies(sptune sptune-tuner)
