@@ -47,7 +47,7 @@ class Pool {
       if (found != blocks_.rend()) return remove(std::prev(found.base()));
     }
     const Block block = allocate_block(bytes, kHugePage);
-    madvise(block.data, block.bytes, MADV_HUGEPAGE);  // Only advice: a refusal costs speed alone.
+    advise_huge_pages(block.data, block.bytes);
     return block;
   }
 
@@ -88,6 +88,12 @@ class Pool {
 };
 
 }  // namespace
+
+void advise_huge_pages(void* data, int64_t bytes) {
+  size_t space = bytes;
+  if (std::align(kHugePage, kHugePage, data, space) == nullptr) return;
+  madvise(data, space / kHugePage * kHugePage, MADV_HUGEPAGE);  // A refusal costs speed alone.
+}
 
 std::shared_ptr<void> allocate_bytes(int64_t bytes) {
   if (bytes < kLargeBlock) return {allocate_block(bytes, kCacheLine).data, std::free};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/data/memory.h"
 #include "core/error.h"
 
 namespace sptune {
@@ -42,13 +43,15 @@ std::vector<int64_t> run_offsets(const Array<int32_t>& keys, int64_t extent) {
 
 /// The numbers of the keys, stably sorted by key.
 std::vector<int64_t> order_by_key(const Array<int32_t>& keys, std::vector<int64_t> next) {
-  std::vector<int64_t> order(keys.size());
+  std::vector<int64_t> order = reserved_vector<int64_t>(keys.size());
+  order.resize(keys.size());
   for (int64_t entry = 0; entry < keys.size(); ++entry) order[next[keys[entry]]++] = entry;
   return order;
 }
 
 std::vector<int32_t> gather(const Array<int32_t>& elements, const std::vector<int64_t>& numbers) {
-  std::vector<int32_t> gathered(numbers.size());
+  std::vector<int32_t> gathered = reserved_vector<int32_t>(std::ssize(numbers));
+  gathered.resize(numbers.size());
   std::ranges::transform(numbers, gathered.begin(), [&](int64_t n) { return elements[n]; });
   return gathered;
 }

@@ -119,8 +119,8 @@ LoadedGraph read_matrix_market(LineReader& lines) {
   const Header header = read_header(lines);
   const int64_t size_line = lines.line_number();
   const Shape shape{header.rows, header.columns};
-  EntryTable table =
-      read_entry_table(lines, {header.is_array() ? Shape{} : shape, 1, header.field != "pattern"});
+  EntryTable table = read_entry_table(
+      lines, {header.is_array() ? Shape{} : shape, 1, header.field != "pattern", header.listed});
   const int64_t found =
       header.is_array() ? std::ssize(table.values) : std::ssize(table.coordinates[0]);
   if (found != header.listed) {

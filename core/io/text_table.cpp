@@ -10,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "core/data/memory.h"
+
 namespace sptune {
 namespace {
 
@@ -99,9 +101,16 @@ struct ParsedBlock {
   std::string failure;
 };
 
+EntryTable empty_table(const LineFormat& format, int64_t capacity) {
+  EntryTable table{.values = reserved_vector<double>(format.has_value ? capacity : 0)};
+  while (table.coordinates.size() < format.extents.size()) {
+    table.coordinates.push_back(reserved_vector<int32_t>(capacity));
+  }
+  return table;
+}
+
 ParsedBlock parse_block(const std::string& block, const LineFormat& format) {
-  ParsedBlock parsed;
-  parsed.table.coordinates.resize(format.extents.size());
+  ParsedBlock parsed{empty_table(format, std::ssize(block) / 12)};
   try {
     for (BlockParser parser(block, format); !parser.done(); parser.parse_line(parsed.table)) {
       ++parsed.lines;
@@ -112,18 +121,14 @@ ParsedBlock parse_block(const std::string& block, const LineFormat& format) {
   return parsed;
 }
 
-/// Frees each part as it goes.
-template <typename Column>
-auto concatenate(std::vector<EntryTable>& parts, Column column) {
-  size_t size = 0;
-  for (EntryTable& part : parts) size += column(part).size();
-  std::remove_reference_t<decltype(column(parts[0]))> whole;
-  whole.reserve(size);
-  for (EntryTable& part : parts) {
-    const auto elements = std::move(column(part));
-    whole.insert(whole.end(), elements.begin(), elements.end());
+void append(EntryTable& table, const EntryTable& more) {
+  const auto extend = [](auto& list, const auto& tail) {
+    list.insert(list.end(), tail.begin(), tail.end());
+  };
+  extend(table.values, more.values);
+  for (size_t axis = 0; axis < table.coordinates.size(); ++axis) {
+    extend(table.coordinates[axis], more.coordinates[axis]);
   }
-  return whole;
 }
 
 }  // namespace
@@ -216,26 +221,21 @@ EntryTable read_entry_table(LineReader& lines, const LineFormat& format) {
   // Plain threads, not OpenMP's, which would hang in a forked child.
   const size_t at_once = std::min(std::thread::hardware_concurrency(), 16U) + 1;
   std::deque<std::future<ParsedBlock>> pending;
-  std::vector<EntryTable> parts;
+  // A header may claim anything, so only so much is reserved on its word.
+  EntryTable table = empty_table(format, std::min<int64_t>(format.expected_entries, 1 << 25));
   int64_t line = lines.line_number();
   const auto collect = [&] {
     ParsedBlock parsed = pending.front().get();
     pending.pop_front();
     line += parsed.lines;
     if (!parsed.failure.empty()) throw Error("line {}: {}", line, parsed.failure);
-    parts.push_back(std::move(parsed.table));
+    append(table, parsed.table);
   };
   for (std::string block = lines.next_block(); !block.empty(); block = lines.next_block()) {
     if (pending.size() == at_once) collect();
     pending.push_back(std::async(parse_block, std::move(block), format));
   }
   while (!pending.empty()) collect();
-
-  EntryTable table{.values = concatenate(parts, [](EntryTable& t) -> auto& { return t.values; })};
-  for (size_t axis = 0; axis < format.extents.size(); ++axis) {
-    table.coordinates.push_back(
-        concatenate(parts, [axis](EntryTable& t) -> auto& { return t.coordinates[axis]; }));
-  }
   return table;
 }
 

@@ -60,6 +60,7 @@ struct LineFormat {
   Shape extents;      ///< One coordinate for each, which lies in [first, first + extent).
   int64_t first = 0;  ///< Subtracted from every coordinate.
   bool has_value = true;
+  int64_t expected_entries = 0;  ///< Only a hint.
 };
 
 /// Parses the remaining lines, on several threads. Errors start with the line's number.

@@ -36,6 +36,10 @@ Words split_triple(std::string_view line) {
     throw Error("expected head, relation and tail, parted by tabs or spaces, but the line is {}",
                 excerpt(line));
   }
+  for (std::string_view& word : words) {
+    const bool is_quoted = word.size() >= 2 && word.front() == '"' && word.back() == '"';
+    if (is_quoted) word = word.substr(1, word.size() - 2);
+  }
   return words;
 }
 
@@ -50,7 +54,8 @@ LoadedGraph read_triples(LineReader& lines) {
   Numbering relations;
   EntryTable table{.coordinates = {{}, {}, {}}};
   std::optional<bool> numbered;
-  while (const std::optional<std::string_view> line = lines.next_line()) {
+  // Comments come first only, since a name may start with any character.
+  while (const std::optional<std::string_view> line = lines.next_line(numbered ? "" : "%#")) {
     try {
       const Words words = split_triple(*line);
       if (!numbered && split_words(lower_case(*line)) == Words{"head", "relation", "tail"})

@@ -170,6 +170,8 @@ def test_other_formats_are_not_guessed_at(sptune, name, text):
         ("0\t2\t1\n3\t0\t1\n", [3, 4, 4]),
         ("head\trelation\ttail\n0\t0\t1\n", [1, 2, 2]),
         ("New York\tis in\tUSA\nBoston\tis in\tUSA\n", [1, 3, 3]),
+        ('"0"\t"0"\t"8"\n', [1, 9, 9]),
+        ("# tags\npost has #tag\n#tag in topic\n", [2, 3, 3]),
         ("007 likes 12\n12 knows 007\n", [2, 2, 2]),
     ],
 )
