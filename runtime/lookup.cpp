@@ -75,6 +75,11 @@ std::string why_unusable(const std::vector<Record>& records) {
   return fmt::format("all {} trials of this workload failed", records.size());
 }
 
+bool packing_eats_the_gain(const Record& record, int64_t calls) {
+  return record.seconds < record.default_seconds &&
+         record.default_seconds < seconds_per_call(record, calls);
+}
+
 /// Leaves in `reason` what went wrong with the workload's own records, if it has any.
 std::optional<FoundPlan> from_log(const Log& log, const Workload& workload, const Target& target,
                                   int64_t calls, std::string& reason) {
@@ -87,8 +92,7 @@ std::optional<FoundPlan> from_log(const Log& log, const Workload& workload, cons
     if (exact && ranked.empty()) reason = why_unusable(records);
     ranked.resize(std::min<size_t>(ranked.size(), kMaxAttempts / 4));
     for (const Record& record : ranked) {
-      if (record.pack_seconds > 0 && record.default_seconds &&
-          seconds_per_call(record, calls) > *record.default_seconds) {
+      if (packing_eats_the_gain(record, calls)) {
         reason = fmt::format("packing would not pay within {} calls", calls);
         return std::nullopt;
       }
