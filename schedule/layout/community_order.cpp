@@ -114,7 +114,11 @@ Partition find_communities(const LinkGraph& graph, float reach) {
   Tally tally(graph.size());
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (uint32_t node = 0; node < graph.size(); ++node) {
+      if (node + 1 < graph.size()) {
+        for (const uint32_t to : graph.links[node + 1]) __builtin_prefetch(&labels[to]);
+      }
       tally_links(graph, node, labels, tally);
+      for (const uint32_t label : tally.keys()) __builtin_prefetch(&volumes[label]);
       const float volume = graph.volumes[node];
       const float price = volume / reach;
       const auto gain = [&](uint32_t label) {
