@@ -18,6 +18,8 @@ add_subdirectory(core)
 add_subdirectory(db)
 add_subdirectory(ops)
 add_subdirectory(schedule)
+add_subdirectory(codegen)
+add_subdirectory(runtime)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -120,6 +120,8 @@ using Bindings = std::map<std::string, Expr, std::less<>>;
 
 /// Calls `visitor` on every node, arguments first.
 void visit(const Expr& expr, const std::function<void(const Expr&)>& visitor);
+/// Calls `visitor` on the nodes that are evaluated whenever `expr` is, arguments first.
+void visit_certain(const Expr& expr, const std::function<void(const Expr&)>& visitor);
 /// Replaces every node by what `rule` makes of it, arguments first.
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule);
 /// Replaces variables, all at once.

@@ -10,6 +10,15 @@ void visit(const Expr& expr, const std::function<void(const Expr&)>& visitor) {
   visitor(expr);
 }
 
+void visit_certain(const Expr& expr, const std::function<void(const Expr&)>& visitor) {
+  const Op op = expr->op;
+  const bool lazy = op == Op::Select || op == Op::And || op == Op::Or || op == Op::Search;
+  for (size_t arg = 0; arg < (lazy ? 1 : expr->args.size()); ++arg) {
+    visit_certain(expr->args[arg], visitor);
+  }
+  visitor(expr);
+}
+
 Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& rule) {
   std::vector<Expr> args;
   args.reserve(expr->args.size());

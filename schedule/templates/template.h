@@ -19,14 +19,16 @@ class Template {
   Schedule schedule(const Config& config) const;
 
   /// Runs on the caller's arrays, with nothing to pack.
-  Config default_config() const;
+  Config default_config() const { return starts_.front(); }
   /// The default, then a few guesses of different kinds: where a search starts.
-  std::vector<Config> starting_configs() const;
+  std::vector<Config> starting_configs() const { return starts_; }
 
  private:
   Workload workload_;
   Target target_;
+  Names factorable_;
   Space space_;
+  std::vector<Config> starts_;
 };
 
 /// The schedule of `Template::default_config`.

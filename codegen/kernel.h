@@ -1,0 +1,31 @@
+// A LoopNest as machine code in this process.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "schedule/nest/loop_nest.h"
+
+namespace sptune {
+
+/// One for each of `LoopNest::parameters`, in that order.
+union Argument {
+  const void* buffer;
+  int64_t scalar;
+};
+
+using LaunchFunction = void (*)(const Argument* arguments, int64_t task, int64_t tasks);
+
+struct Kernel {
+  std::vector<LaunchFunction> launches;  ///< One for each of `LoopNest::launches`.
+  std::shared_ptr<void> code;            ///< Keeps them loaded.
+};
+
+/// Each takes a flat nest, and generates code for this machine.
+Kernel compile(const LoopNest& nest);
+std::string llvm_text(const LoopNest& nest);
+std::string assembly_text(const LoopNest& nest);
+
+}  // namespace sptune

@@ -1,0 +1,23 @@
+// The last level of a structure with each run sorted and its duplicates merged, for binary search.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/data/sparse_tensor.h"
+
+namespace sptune {
+
+struct SortedLevel {
+  Array<int64_t> offsets;
+  Array<int32_t> coordinates;
+  Array<int64_t> places;  ///< Of each entry here, by its number in the caller's order.
+};
+
+SortedLevel sort_last_level(const SparseTensor& tensor);
+
+/// `width` sums for each place, of contiguous `values` in the caller's order, or else of ones.
+Tensor sum_by_place(const SortedLevel& level, const std::optional<Tensor>& values, int64_t width,
+                    DType dtype);
+
+}  // namespace sptune

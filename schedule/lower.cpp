@@ -1,0 +1,32 @@
+#include "schedule/lower.h"
+
+#include <array>
+
+#include "schedule/draft.h"
+#include "schedule/nest/passes.h"
+#include "schedule/tree/build_nest.h"
+
+namespace sptune {
+namespace {
+
+constexpr std::array kPasses = {flatten, unroll, thin_prefetches, prune_parameters};
+
+}  // namespace
+
+LoopNest lower(const Workload& workload, const Schedule& schedule, NestLevel level) {
+  Draft draft(workload);
+  for (const Phase phase : {Phase::Program, Phase::Stages, Phase::Loops}) {
+    draft.advance(phase);
+    for (const Step& step : schedule) {
+      if (verb_of(step).phase == phase) draft.add(step);
+    }
+  }
+  verify(draft.tables());
+  LoopNest nest = build_nest(draft.tables());
+  if (level == NestLevel::Flat) {
+    for (const auto pass : kPasses) pass(nest);
+  }
+  return nest;
+}
+
+}  // namespace sptune

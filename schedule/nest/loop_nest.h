@@ -1,0 +1,128 @@
+// The tree of loops that a schedule makes of a program. Accesses are `Load` expressions: with an
+// index for each axis at first, and with one after `flatten`.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/language/expr.h"
+#include "schedule/layout/layout.h"
+#include "schedule/nest/parameter.h"
+
+namespace sptune {
+
+enum class LoopKind : uint8_t {
+  Serial,
+  Unrolled,  ///< Wherever the extent is constant or has a limit.
+  Vector,    ///< Innermost. Each iteration is a lane, and lanes past the end are masked.
+  Parallel,  ///< Each task runs the whole launch, but only its own share of this loop.
+};
+
+/// How a parallel loop is shared out.
+enum class Share : uint8_t {
+  Rows,     ///< As many iterations for each thread.
+  Entries,  ///< As many entries for each thread.
+  Dynamic,  ///< Many small tasks, taken by whichever thread is free.
+};
+
+/// The variables by which a launch knows its task.
+inline constexpr const char* kTask = "task.index";
+inline constexpr const char* kTasks = "task.count";
+
+/// Vector accesses may run this many elements past the end of a buffer that is private to a thread.
+inline constexpr int64_t kMaxLanes = 64;
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+struct For {
+  std::string variable;
+  Expr begin, end;
+  LoopKind kind = LoopKind::Serial;
+  std::optional<int64_t> limit;  ///< The most iterations that it can have.
+  Block body;
+};
+
+struct If {
+  Expr condition;
+  Block body;
+  Block otherwise;
+};
+
+struct Let {
+  std::string variable;
+  Expr value;
+  Block body;
+};
+
+/// Reals, private to the thread and not initialised.
+struct Allocate {
+  std::string buffer;
+  std::vector<Expr> shape;
+  Block body;
+};
+
+struct Store {
+  Expr target;
+  Expr value;
+  bool streaming = false;  ///< Past the caches, where the access is aligned.
+};
+
+/// `target = op(target, value)`. In a vector loop with one target, the lanes are merged.
+struct Update {
+  Expr target;
+  Op op = Op::Add;
+  Expr value;
+};
+
+struct Prefetch {
+  Expr target;
+};
+
+struct Stmt : std::variant<For, If, Let, Allocate, Store, Update, Prefetch> {
+  using variant::variant;
+};
+
+/// Runs when the launch before it has ended on every thread.
+struct Launch {
+  std::string name;
+  std::optional<Share> share;  ///< Without it, there is one task.
+  Block body;
+};
+
+using Layouts = std::map<std::string, Layout, std::less<>>;
+
+struct LoopNest {
+  DType compute_type = DType::F32;
+  Layouts layouts;
+  Parameters parameters;
+  std::vector<Launch> launches;
+};
+
+/// The statement's own expressions, and the blocks directly inside it.
+std::vector<Expr*> expressions_of(Stmt& stmt);
+std::vector<Block*> blocks_of(Stmt& stmt);
+/// Calls `visitor` on every statement, outer ones first.
+void visit(Block& block, const std::function<void(Stmt&)>& visitor);
+void append(Block& block, Block more);
+
+/// The value that `op` leaves unchanged.
+Expr identity(Op op);
+/// The width of a vector loop that has at most `limit` iterations.
+int64_t lanes_for(int64_t limit);
+
+std::string to_string(const LoopNest& nest);
+
+template <typename... Visitors>
+struct Overloaded : Visitors... {
+  using Visitors::operator()...;
+};
+template <typename... Visitors>
+Overloaded(Visitors...) -> Overloaded<Visitors...>;
+
+}  // namespace sptune

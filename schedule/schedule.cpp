@@ -1,0 +1,70 @@
+#include "schedule/schedule.h"
+
+#include <sstream>
+
+#include "core/error.h"
+#include "schedule/steps/steps.h"
+
+namespace sptune {
+namespace {
+
+constexpr size_t kMaxSteps = 2000;
+
+/// Adds the step that `text` holds, if it holds any.
+void parse_step(std::string text, Schedule& schedule) {
+  Step step;
+  if (const size_t colon = text.find(':'); colon != std::string::npos) {
+    std::istringstream prefix(text.substr(0, colon));
+    if (std::string more; !(prefix >> step.stage) || prefix >> more) {
+      throw Error("expected the name of one stage before `:`");
+    }
+    text.erase(0, colon + 1);
+  }
+  std::istringstream words(text);
+  if (!(words >> step.verb) && step.stage.empty()) return;
+  std::vector<std::string>* list = &step.arguments;
+  for (std::string word; words >> word;) {
+    if (word == "->" && list == &step.arguments) {
+      list = &step.results;
+    } else {
+      list->push_back(word);
+    }
+  }
+  verb_of(step);
+  if (schedule.size() == kMaxSteps) throw Error("a schedule has at most {} steps", kMaxSteps);
+  schedule.push_back(std::move(step));
+}
+
+}  // namespace
+
+Schedule parse_schedule(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  Schedule schedule;
+  std::istringstream lines{std::string(text)};
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    std::istringstream parts(line.substr(0, line.find('#')));
+    try {
+      for (std::string part; std::getline(parts, part, ';');) parse_step(part, schedule);
+    } catch (const Error& error) {
+      throw Error("line {} of the schedule: {}", number, error.what());
+    }
+  }
+  return schedule;
+}
+
+std::string to_string(const Step& step) {
+  std::string text = step.stage.empty() ? step.verb : step.stage + ": " + step.verb;
+  for (const std::string& argument : step.arguments) text += " " + argument;
+  if (!step.results.empty()) text += " ->";
+  for (const std::string& result : step.results) text += " " + result;
+  return text;
+}
+
+std::string to_string(const Schedule& schedule) {
+  std::string text;
+  for (const Step& step : schedule) text += to_string(step) + "\n";
+  return text;
+}
+
+}  // namespace sptune

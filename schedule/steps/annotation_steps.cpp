@@ -1,0 +1,80 @@
+// The steps that say how a loop runs.
+#include <algorithm>
+
+#include "core/error.h"
+#include "schedule/steps/steps.h"
+
+namespace sptune {
+namespace {
+
+constexpr int64_t kMaxUnroll = 256;
+
+Loop& named_loop(StageTable& stage, const Step& step) {
+  Loop& loop = stage.loops[stage.index_of(step.arguments[0])];
+  if (loop.of_layout) throw Error("{} belongs to a layout, which keeps it unrolled", loop.name);
+  return loop;
+}
+
+void set_kind(Loop& loop, LoopKind kind) {
+  if (loop.kind != LoopKind::Serial && (loop.kind != LoopKind::Unrolled || loop.limit)) {
+    throw Error("{} is already bound, unrolled or vectorized", loop.name);
+  }
+  loop.kind = kind;
+}
+
+void require_limit(const Loop& loop, int64_t most) {
+  if (!loop.limit) throw Error("the length of {} depends on the graph; split it first", loop.name);
+  if (*loop.limit > most) {
+    throw Error("{} has {} iterations, more than {}; split it first", loop.name, *loop.limit, most);
+  }
+}
+
+Share parse_share(const std::string& word) {
+  if (word == "rows") return Share::Rows;
+  if (word == "entries") return Share::Entries;
+  if (word == "dynamic") return Share::Dynamic;
+  throw Error("threads share a loop by rows, entries or dynamic");
+}
+
+}  // namespace
+
+namespace steps {
+
+void bind(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  Loop& loop = named_loop(stage, step);
+  const Share share = parse_share(step.arguments[1]);
+  if (loop.reduces) throw Error("{} reduces, so threads would write to one place", loop.name);
+  if (stage.attachment) {
+    throw Error("{} runs on the threads of its host {}", stage.name, stage.attachment->host);
+  }
+  if (stage.share) throw Error("another loop of {} is already bound", stage.name);
+  set_kind(loop, LoopKind::Parallel);
+  stage.share = share;
+}
+
+void unroll(Tables& tables, const Step& step) {
+  Loop& loop = named_loop(tables.stage(step.stage), step);
+  require_limit(loop, kMaxUnroll);
+  set_kind(loop, LoopKind::Unrolled);
+}
+
+void vectorize(Tables& tables, const Step& step) {
+  Loop& loop = named_loop(tables.stage(step.stage), step);
+  require_limit(loop, kMaxLanes);
+  set_kind(loop, LoopKind::Vector);
+}
+
+void rfactor(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  Loop& loop = named_loop(stage, step);
+  if (!loop.reduces) throw Error("{} does not reduce", loop.name);
+  if (!stage.accumulation->merge) {
+    throw Error("{} keeps the last point, so partial results cannot be merged", stage.name);
+  }
+  require_limit(loop, kMaxUnroll);
+  loop.factored = true;
+}
+
+}  // namespace steps
+}  // namespace sptune

@@ -1,0 +1,76 @@
+// The steps that say how a stage reaches memory.
+#include <algorithm>
+
+#include "core/error.h"
+#include "schedule/layout/packed_rows.h"
+#include "schedule/steps/steps.h"
+
+namespace sptune {
+namespace {
+
+/// The buffer behind the step's operand. The stage must read it at every point, since the step
+/// makes the reads ahead of time.
+std::string buffer_read(const Tables& tables, const StageTable& stage, const Step& step) {
+  const std::string& operand = step.arguments[0];
+  const auto parameter = tables.parameters.find(operand);
+  const std::vector<Expr> reads = reads_of(stage.body(), operand);
+  if (reads.empty() || reads[0]->type != Type::Real || parameter == tables.parameters.end()) {
+    throw Error("{} does not read {} from an array of reals outside it", stage.name, operand);
+  }
+  std::vector<Expr> certain;
+  if (!stage.accumulation || as_constant(stage.accumulation->guard)) {
+    visit_certain(stage.body(), [&](const Expr& node) { certain.push_back(node); });
+  }
+  for (const Expr& read : reads) {
+    if (std::ranges::count(certain, read) == 0) {
+      throw Error("{} reads {} only under a condition", stage.name, operand);
+    }
+    visit(read, [&](const Expr& node) {
+      if (node->type != Type::Real || node == read) return;
+      throw Error("where {} reads {} depends on values", stage.name, operand);
+    });
+  }
+  return operand;
+}
+
+}  // namespace
+
+namespace steps {
+
+void cache_read(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  const std::string buffer = buffer_read(tables, stage, step);
+  stage.depth_inside(step.arguments[1]);
+  if (std::ranges::count(stage.cache_reads, buffer, &CacheRead::buffer) > 0) {
+    throw Error("{} is cached already", buffer);
+  }
+  stage.cache_reads.push_back({buffer, step.arguments[1]});
+}
+
+void cache_write(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  stage.depth_inside(step.arguments[0]);
+  if (!stage.accumulation) throw Error("{} has no reduction to accumulate", stage.name);
+  if (stage.cache_write) throw Error("{} is cached already", stage.name);
+  stage.cache_write = step.arguments[0];
+}
+
+void prefetch(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  const std::string buffer = buffer_read(tables, stage, step);
+  const std::string& loop = stage.loops[stage.index_of(step.arguments[1])].name;
+  const auto moves = [&](const Expr& read) { return depends_on(read, loop); };
+  if (std::ranges::none_of(reads_of(stage.body(), buffer), moves)) {
+    throw Error("what is read of {} does not change with {}", buffer, loop);
+  }
+  stage.prefetches.push_back({buffer, loop, number(step.arguments[2], 1, kMaxPrefetchDistance)});
+}
+
+void stream(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  if (stage.attachment) throw Error("{} is local to its host, and belongs in cache", stage.name);
+  stage.streams = true;
+}
+
+}  // namespace steps
+}  // namespace sptune

@@ -1,0 +1,298 @@
+// The loops around a stage's register tile: their order, the threads, and the use of the caches.
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/templates/stage_planner.h"
+
+namespace sptune {
+namespace {
+
+/// Less work than this is done sooner than other threads wake.
+constexpr double kParallelCycles = 15'000;
+/// A stage with less than this share of the work gets no knobs.
+constexpr double kTunableShare = 0.02;
+/// Vector loops that are guessed to be this much slower than the best are not offered.
+constexpr double kVectorCostRange = 2.5;
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, name) > 0;
+}
+
+}  // namespace
+
+StagePlanner::StagePlanner(Draft& draft, Choices& choices, const Target& target,
+                           const std::string& stage, bool tunable)
+    : draft_(draft),
+      choices_(choices),
+      target_(target),
+      name_(stage),
+      tunable_(tunable),
+      lanes_(static_cast<int>(target.vector_bytes /
+                              byte_size(compute_type(draft.tables().workload->dtype)))),
+      shape_(draft.tables(), stage) {}
+
+void StagePlanner::plan() {
+  if (table().loops.empty()) return;
+  fuse_runs();
+  choose_vector_loop();
+  for (const Loop& loop : table().loops) {
+    if (loop.name.ends_with(".block")) blocks_.push_back(loop.name);
+  }
+  if (vector_.empty()) {
+    add_group_rows();
+    if (table().accumulation) unroll_reduction(1);
+  } else if (shape_.loop(vector_).reduces) {
+    tile_reducing_vector();
+  } else {
+    choose_panel();
+    tile_spatial_vector();
+  }
+  arrange();
+  choose_memory_steps();
+}
+
+/// Makes one loop of a level's runs and the level above: always if nothing needs the upper one.
+void StagePlanner::fuse_runs() {
+  if (!draft_.tables().guests_of(table()).empty()) return;
+  for (size_t index = table().loops.size(); index-- > 1;) {
+    const Loop outer = table().loops[index - 1];
+    const Loop inner = table().loops[index];
+    if (outer.reduces != inner.reduces || !runs_under(outer, inner)) continue;
+    const Sink& sink = table().sinks[0];
+    const bool needed = depends_on(table().body() + sink.target + sink.value, outer.name);
+    if (!needed || choose("entries", {0, 1}, 0, false) == 1) fuse(outer.name, inner.name);
+  }
+}
+
+void StagePlanner::choose_vector_loop() {
+  std::vector<StageShape::VectorChoice> candidates = shape_.vector_choices(lanes_);
+  std::erase_if(candidates, [best = candidates[0].cost](const auto& c) {
+    return c.cost > kVectorCostRange * best;
+  });
+  // A loop is labelled by the variable that it comes from, so labels mean the same in any layout.
+  const auto label = [&](const StageShape::VectorChoice& candidate) {
+    const std::string root =
+        roots_.contains(candidate.loop) ? roots_.at(candidate.loop) : candidate.loop;
+    return candidate.loop.empty() ? -1
+                                  : static_cast<int>(table().cursor(root) - table().cursors.data());
+  };
+  std::vector<int> labels(candidates.size());
+  std::ranges::transform(candidates, labels.begin(), label);
+  const auto chosen =
+      std::ranges::find(candidates, choose("vector", labels, labels[0], false), label);
+  vector_ = chosen->loop;
+  cycles_ = chosen->cost;
+  for (const Loop& loop : table().loops) cycles_ *= std::max(shape_.trips.at(loop.name), 1.0);
+}
+
+/// A panel is a slice of the vector loop, for which the operands that are read many times are
+/// copied in the order of use. That keeps them in cache, free of conflicts between strides.
+void StagePlanner::choose_panel() {
+  if (!table().accumulation || table().attachment || !draft_.tables().guests_of(table()).empty())
+    return;
+  const auto extent = as_constant(shape_.loop(vector_).extent());
+  const bool sparse = shape_.walks_structure();
+  double points = 1;
+  for (const Loop& loop : table().loops) points *= shape_.trips.at(loop.name);
+  const Workload& workload = *draft_.tables().workload;
+  bool strided = false;
+  Loops operands;
+  for (const Expr& read : shape_.reads()) {
+    const Operand* operand = workload.program.find_operand(read->name);
+    if (!operand || operand->levels > 0 || !depends_on(read, vector_) ||
+        contains(operands, read->name))
+      continue;
+    double elements = 1;
+    for (const Axis& axis : operand->axes)
+      elements *= static_cast<double>(evaluate(axis.extent, workload.dims));
+    const double line_bytes = elements / shape_.trips.at(vector_) * 64;
+    const bool pays = sparse ? shape_.is_gathered(read) && points >= 12 * elements &&
+                                   line_bytes < static_cast<double>(target_.l3_bytes) / 4
+                             : shape_.reuse(read) >= 16;
+    if (!pays || !Draft(draft_).try_add({name_, "cache_read", {read->name, std::string(kRoot)}}))
+      continue;
+    operands.push_back(read->name);
+    strided = strided || shape_.stride(read, vector_) != 1;
+  }
+  if (!sparse) order_ = choose("order", {0, 1, 2}, 0, false);
+  if (!extent || operands.empty() || order_ == 1) return;
+
+  const auto reducing = std::ranges::count_if(table().loops, &Loop::reduces);
+  const auto whole = static_cast<int>(std::min<int64_t>(*extent, 1024));
+  std::vector<int> widths = {0};
+  for (const int width :
+       sparse ? std::vector{16, 32, 64} : std::vector{16, 32, 64, 128, 256, 512}) {
+    if (!sparse || width < whole) widths.push_back(std::min(width, whole));
+  }
+  const int usual = sparse          ? 0
+                    : strided       ? std::min(32, whole)
+                    : reducing == 1 ? std::min(256, whole)
+                                    : 0;
+  const int width = choose("panel", widths, usual);
+  if (width == 0) return;
+  packed_ = operands;
+  std::tie(panel_, vector_) = split(vector_, {width}, "panel", "slice");
+
+  const std::string first = table().loops[table().reduction_depth()].name;
+  if (sparse || shape_.trips.at(first) <= 384 || workload.dtype != compute_type(workload.dtype))
+    return;
+  blocks_.push_back(
+      split(first, {choose("depth", {64, 128, 256, 512, 1024}, 256)}, "block", "within").first);
+}
+
+void StagePlanner::arrange() {
+  Loops before_panel;
+  Loops outer;
+  Loops reducing;
+  const std::vector<Expr> reads = shape_.reads();
+  for (const Loop& loop : table().loops) {
+    const std::string& name = loop.name;
+    if (name == panel_ || contains(blocks_, name) || contains(registers_, name)) continue;
+    if (order_ != 1 && contains(tiles_, name)) continue;
+    const auto copied = [&](const Expr& read) {
+      return contains(packed_, read->name) && depends_on(read, name);
+    };
+    const bool picks_panel =
+        !loop.reduces && !shape_.walks_structure() && std::ranges::any_of(reads, copied);
+    (loop.reduces ? reducing : picks_panel ? before_panel : outer).push_back(name);
+  }
+  if (order_ != 1) outer.insert(outer.end(), tiles_.begin(), tiles_.end());
+  if (!panel_.empty()) before_panel.push_back(panel_);
+  before_panel.insert(before_panel.end(), blocks_.begin(), blocks_.end());
+  outer.insert(outer.begin(), before_panel.begin(), before_panel.end());
+
+  Loops order = outer;
+  order.insert(order.end(), reducing.begin(), reducing.end());
+  order.insert(order.end(), registers_.begin(), registers_.end());
+  if (!std::ranges::equal(order, table().loops, {}, {}, &Loop::name)) add("reorder", order);
+  for (const std::string& loop : registers_) {
+    if (!shape_.loop(loop).of_layout) add(loop == vector_ ? "vectorize" : "unroll", {loop});
+  }
+  if (table().accumulation) add("cache_write", {outer.empty() ? std::string(kRoot) : outer.back()});
+  for (const std::string& operand : packed_) add("cache_read", {operand, before_panel.back()});
+  if (!table().attachment) bind_threads(outer);
+}
+
+/// Binds the outermost loop that keeps the threads evenly busy, fusing short dense ones to get it.
+void StagePlanner::bind_threads(Loops& outer) {
+  for (const StageTable* guest : draft_.tables().guests_of(table())) {
+    cycles_ += scalar_cost(*draft_.tables().workload, draft_.tables().source_of(*guest)) / lanes_;
+  }
+  if (target_.threads == 1 || cycles_ < kParallelCycles / 4) return;
+  const auto balance = [&](const std::string& name) {
+    const Loop& loop = shape_.loop(name);
+    const double share = shape_.trips.at(name) / target_.threads;
+    if (loop.reduces || loop.kind != LoopKind::Serial || name.ends_with(".block")) return 0.0;
+    return loop.work ? 1.0 : share / std::max(std::ceil(share), 1.0);
+  };
+  const auto fusable = [&](const std::string& name) {
+    return !shape_.loop(name).reduces && as_constant(shape_.loop(name).extent()) && name != panel_;
+  };
+  constexpr double kEven = 0.85;
+  while (outer.size() > 1 && balance(outer[0]) < kEven && !shape_.walks_structure() &&
+         fusable(outer[0]) && fusable(outer[1])) {
+    outer[1] = fuse(outer[0], outer[1]);
+    outer.erase(outer.begin());
+  }
+  auto bound =
+      std::ranges::find_if(outer, [&](const std::string& name) { return balance(name) >= kEven; });
+  if (bound == outer.end()) bound = std::ranges::max_element(outer, {}, balance);
+  if (bound == outer.end() || balance(*bound) == 0) return;
+
+  enum Threads : int8_t { kNone, kFixed, kDynamic };
+  std::vector<int> values = {kFixed};
+  if (cycles_ < 8 * kParallelCycles) values.push_back(kNone);
+  if (cycles_ > 8 * kParallelCycles && packed_.empty()) values.push_back(kDynamic);
+  const int threads = choose("threads", values, cycles_ < kParallelCycles ? kNone : kFixed);
+  if (threads == kNone) return;
+  add("bind", {*bound, threads == kDynamic        ? "dynamic"
+                       : shape_.loop(*bound).work ? "entries"
+                                                  : "rows"});
+}
+
+void StagePlanner::choose_memory_steps() {
+  const Workload& workload = *draft_.tables().workload;
+  const auto outgrows_cache = [&](const std::string& buffer) {
+    const Operand* operand = workload.program.find_operand(buffer);
+    double bytes = static_cast<double>(byte_size(workload.dtype));
+    if (!operand || operand->levels > 0) return false;
+    for (const Axis& axis : operand->axes)
+      bytes *= static_cast<double>(evaluate(axis.extent, workload.dims));
+    return bytes > static_cast<double>(target_.l2_bytes);
+  };
+  const auto gathered = [&](const Expr& index) { return shape_.is_gathered(index); };
+  for (const Expr& read : shape_.reads()) {
+    if (!packed_.empty() || !shape_.is_gathered(read) || !outgrows_cache(read->name)) continue;
+    // The innermost loop outside the register tile that moves the read to another row.
+    const auto entries =
+        std::find_if(table().loops.rbegin(), table().loops.rend(), [&](const Loop& loop) {
+          return !loop.limit && depends_on(*std::ranges::find_if(read->args, gathered), loop.name);
+        });
+    if (entries == table().loops.rend()) continue;
+    const int distance = choose("prefetch", {0, 4, 8, 16, 32}, 0) / unrolled_entries_;
+    if (distance > 0)
+      draft_.try_add({name_, "prefetch", {read->name, entries->name, std::to_string(distance)}});
+  }
+  const Expr& target = table().sinks[0].target;
+  if (!table().attachment && !vector_.empty() && blocks_.empty() &&
+      shape_.stride(target, vector_) == 1 && outgrows_cache(target->name) &&
+      choose("stream", {0, 1}, 0) == 1) {
+    add("stream", {});
+  }
+}
+
+int StagePlanner::choose(const std::string& knob, std::vector<int> values, int usual,
+                         bool ordered) {
+  return tunable_ ? choices_.choose({name_ + "." + knob, std::move(values), ordered}, usual)
+                  : usual;
+}
+
+void StagePlanner::add(const std::string& verb, Loops arguments) {
+  draft_.add({name_, verb, std::move(arguments)});
+}
+
+std::pair<std::string, std::string> StagePlanner::split(const std::string& loop,
+                                                        const std::vector<int>& factors,
+                                                        const char* outer, const char* inner) {
+  const std::string root = roots_.contains(loop) ? roots_.at(loop) : loop;
+  std::pair names(fresh_name(root + "_" + outer), fresh_name(root + "_" + inner));
+  std::string text;
+  for (const int factor : factors) text += (text.empty() ? "" : "/") + std::to_string(factor);
+  const double trips = shape_.trips.at(loop);
+  draft_.add({name_, "split", {loop, text}, {names.first, names.second}});
+  roots_[names.first] = roots_[names.second] = root;
+  shape_.trips[names.first] = std::ceil(trips / factors[0]);
+  shape_.trips[names.second] = std::min<double>(trips, factors[0]);
+  return names;
+}
+
+std::string StagePlanner::fuse(const std::string& outer, const std::string& inner) {
+  std::string name = fresh_name(outer + "_" + inner);
+  shape_.trips[name] = shape_.trips.at(outer) * shape_.trips.at(inner);
+  roots_[name] = roots_.contains(inner) ? roots_.at(inner) : inner;
+  draft_.add({name_, "fuse", {outer, inner}, {name}});
+  return name;
+}
+
+std::string StagePlanner::fresh_name(std::string name) const {
+  const Tables& tables = draft_.tables();
+  while (table().definitions.contains(name) || tables.workload->dims.contains(name) ||
+         tables.program.find_operand(name)) {
+    name += '_';
+  }
+  return name;
+}
+
+void choose_loops(Draft& draft, Choices& choices, const Target& target) {
+  const Workload& workload = *draft.tables().workload;
+  const std::vector<Stage> stages = draft.tables().program.stages;
+  double total = 0;
+  for (const Stage& stage : stages) total += scalar_cost(workload, stage);
+  for (const Stage& stage : stages) {
+    StagePlanner(draft, choices, target, stage.target,
+                 scalar_cost(workload, stage) >= kTunableShare * total)
+        .plan();
+  }
+}
+
+}  // namespace sptune

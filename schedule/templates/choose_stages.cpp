@@ -1,0 +1,76 @@
+// Which stages are inlined, and which share one visit to each row.
+#include <algorithm>
+
+#include "schedule/templates/choices.h"
+#include "schedule/templates/stage_shape.h"
+
+namespace sptune {
+namespace {
+
+bool reads(const Stage& stage, const std::string& operand) {
+  return std::ranges::any_of(all_expressions(stage),
+                             [&](const Expr& expr) { return !reads_of(expr, operand).empty(); });
+}
+
+/// Whether the reduction reads something that is the same for every value of its first variable.
+/// Such a stage gains more from tiling that variable than from fusion.
+bool reuses_across_rows(const Stage& stage) {
+  if (!stage.reduction || std::ranges::any_of(all_variables(stage), [](const Variable& v) {
+        return v.walk.has_value();
+      })) {
+    return false;
+  }
+  bool found = false;
+  visit(stage.reduction->body, [&](const Expr& node) {
+    found = found || (node->op == Op::Load && !depends_on(node, stage.variables[0].name));
+  });
+  return found;
+}
+
+/// The outermost stage around the first reader of `name`.
+const StageTable* outermost_reader(Tables& tables, const std::string& name) {
+  for (const Stage& stage : tables.program.stages) {
+    if (!reads(stage, name)) continue;
+    const StageTable& reader = tables.stage(stage.target);
+    return reader.attachment ? &tables.stage(reader.attachment->host) : &reader;
+  }
+  return nullptr;
+}
+
+/// Computes the stage inside the first loop of what reads it, if the two can share that loop.
+void attach(Draft& draft, const Stage& stage) {
+  const StageTable* host = outermost_reader(draft.tables(), stage.target);
+  if (!host || stage.variables.empty()) return;
+  const Stage& outer = draft.tables().source_of(*host);
+  if (outer.variables.empty() || reuses_across_rows(stage) || reuses_across_rows(outer)) return;
+  const std::string& row = outer.variables[0].name;
+  Draft attached = draft;
+  if (attached.try_add({stage.target, "compute_at", {host->name, row}}) &&
+      attached.tables().stage(stage.target).is_fixed(row)) {
+    draft = std::move(attached);
+  }
+}
+
+}  // namespace
+
+void choose_inlining(Draft& draft, Choices& choices) {
+  const Program& program = draft.tables().workload->program;
+  for (const Stage& stage : program.stages) {
+    const bool cheap = !stage.reduction && count_functions(stage.value) == 0;
+    if (cheap && program.operand(stage.target).role == Role::Temporary &&
+        choices.choose({stage.target + ".inline", {0, 1}}, 0) == 1) {
+      draft.try_add({stage.target, "inline"});
+    }
+  }
+}
+
+void choose_attachments(Draft& draft, Choices& choices) {
+  Draft fused = draft;
+  const std::vector<Stage>& stages = draft.tables().program.stages;
+  std::for_each(stages.rbegin(), stages.rend(), [&](const Stage& stage) { attach(fused, stage); });
+  if (fused.schedule() != draft.schedule() && choices.choose({"fuse", {0, 1}}, 1) == 1) {
+    draft = std::move(fused);
+  }
+}
+
+}  // namespace sptune

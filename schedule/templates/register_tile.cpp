@@ -1,0 +1,177 @@
+// The innermost loops of a stage: as many independent accumulators as the registers hold.
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/templates/stage_planner.h"
+
+namespace sptune {
+namespace {
+
+/// Registers that the terms need beside the accumulators.
+constexpr int kSpareRegisters = 3;
+/// Accumulators that keep two multiply-add units busy.
+constexpr int kEnoughAccumulators = 8;
+/// A reduction this short is unrolled whole.
+constexpr int kShortReduction = 4;
+
+int divide_up(int64_t a, int64_t b) { return static_cast<int>((a + b - 1) / b); }
+
+/// The least size that covers `total` in as few tiles as `most` does.
+int even_tile(int64_t total, int most) { return divide_up(total, divide_up(total, most)); }
+
+}  // namespace
+
+/// How many vectors of the vector loop go into the tile.
+int StagePlanner::choose_vectors(const char* knob, int most, int usual) {
+  const auto limit = shape_.loop(vector_).limit;
+  const auto fit = [&](int vectors) {
+    vectors = std::clamp(vectors, 1, most);
+    return limit ? even_tile(divide_up(*limit, lanes_), vectors) : vectors;
+  };
+  std::vector<int> values;
+  for (const int vectors : {2, 3, 4, 6, 8, 13, 16, 32}) values.push_back(fit(vectors));
+  return choose(knob, values, fit(usual));
+}
+
+/// A group keeps a tile for each of its rows, so larger groups get narrower tiles.
+std::vector<int> StagePlanner::vectors_for_each_group_size() {
+  const int registers = target_.vector_registers;
+  std::vector<int> vectors = {choose_vectors("tile", registers, registers - kSpareRegisters)};
+  if (group_rows() >= 2)
+    vectors.push_back(choose_vectors("pair_tile", registers / 2 - 2, registers / 4));
+  if (group_rows() >= 4)
+    vectors.push_back(choose_vectors("four_tile", registers / 4 - 1, registers / 8));
+  // One packed copy serves every size of group only if their tiles agree.
+  if (!packed_.empty()) return {vectors.back()};
+  return vectors;
+}
+
+/// Puts `loop` into the tile as whole vectors, of which it has at most `most_vectors`.
+void StagePlanner::add_vectors(const std::string& loop, int most_vectors) {
+  vector_ = loop;
+  if (most_vectors > 1) {
+    const auto [vectors, lane] = split(loop, {lanes_}, "vector", "lane");
+    registers_.push_back(vectors);
+    vector_ = lane;
+  }
+  add_group_rows();
+  registers_.push_back(vector_);
+}
+
+/// The rows of a group go just outside the lanes, where they share each load.
+void StagePlanner::add_group_rows() {
+  for (const Loop& loop : table().loops) {
+    if (loop.name.ends_with(".row") && !loop.reduces && shape_.is_free(loop))
+      registers_.push_back(loop.name);
+  }
+}
+
+/// Adds other spatial loops to the tile, until it has about as many accumulators as registers
+/// allow. Gives their new number.
+int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
+  std::vector<StageShape::Side> sides = shape_.sides(vector_);
+  sides.resize(std::min(sides.size(), most_sides));
+  const int registers = target_.vector_registers - kSpareRegisters;
+  for (size_t index = 0; index < sides.size(); ++index) {
+    auto [loop, saves_loads] = sides[index];
+    if (order_ == 2 && !shape_.walks_structure() && table().index_of(loop) > 0) {
+      const Loop& above = table().loops[table().index_of(loop) - 1];
+      if (index == 0 && sides.size() == 1 && above.name != vector_ && above.name != panel_ &&
+          shape_.is_free(above)) {
+        loop = fuse(std::string(above.name), loop);
+      }
+    }
+    const auto limit = shape_.loop(loop).limit;
+    const bool on_entries = !limit && shape_.loop(loop).run;
+    const int room = std::max(registers / accumulators, 1);
+    const int most = index + 1 < sides.size() || on_entries ? std::min(room, 4) : room;
+    const auto fit = [&](int size) {
+      return limit ? even_tile(*limit, std::min(size, most)) : std::min(size, most);
+    };
+    const bool worthwhile = on_entries ? shape_.trips.at(loop) >= 16 : saves_loads || limit;
+    const int usual = !worthwhile   ? 1
+                      : saves_loads ? most
+                                    : std::max(kEnoughAccumulators / accumulators, 1);
+    std::vector<int> values;
+    for (const int size : {1, 2, 3, 4, 6, 8, 12}) values.push_back(fit(size));
+    const int size = choose(index == 0 ? "side" : "other_side", values, fit(usual));
+    if (size == 1) continue;
+    const auto [tile, within] = split(loop, {size}, "tile", "in");
+    tiles_.insert(tiles_.begin(), tile);
+    registers_.insert(registers_.begin(), within);
+    accumulators *= size;
+    if (on_entries) unrolled_entries_ = size;
+  }
+  return accumulators;
+}
+
+/// Unrolls the innermost reducing loop, with partial results if the tile leaves room for them.
+void StagePlanner::unroll_reduction(int accumulators) {
+  const auto last = std::find_if(table().loops.rbegin(), table().loops.rend(),
+                                 [](const Loop& loop) { return loop.reduces; });
+  if (last == table().loops.rend() || group_rows() > 1 || last->kind != LoopKind::Serial ||
+      !shape_.is_free(*last))
+    return;
+  std::string loop = last->name;
+  const auto limit = last->limit;
+  const double trips = shape_.trips.at(loop);
+  if (!limit || *limit > kShortReduction) {
+    const bool starved = accumulators <= 2 && trips >= 24;
+    const int usual = !limit && shape_.walks_structure()   ? (starved ? 4 / accumulators : 1)
+                      : accumulators < kEnoughAccumulators ? 2
+                                                           : 4;
+    const int factor = choose("unroll", {1, 2, 4}, usual);
+    if (factor == 1) return;
+    loop = split(loop, {factor}, "step", "unrolled").second;
+    if (table().accumulation->merge && accumulators * factor <= kEnoughAccumulators)
+      add("rfactor", {loop});
+    if (!limit) unrolled_entries_ = factor;
+  }
+  add("unroll", {loop});
+}
+
+/// Each lane has a result of its own.
+void StagePlanner::tile_spatial_vector() {
+  std::vector<int> vectors = {1};
+  int accumulators = 1;
+  if (!table().accumulation) {
+    if (shape_.loop(vector_).limit && count_functions(table().body()) == 0)
+      vectors = {choose_vectors("tile", 4, 4)};
+  } else {
+    const std::vector<StageShape::Side> sides = shape_.sides(vector_);
+    const bool outer_product = group_rows() == 1 && !sides.empty() && sides[0].saves_loads;
+    const int registers = target_.vector_registers;
+    const int side =
+        outer_product ? static_cast<int>(std::min(shape_.trips.at(sides[0].loop), 6.0)) : 0;
+    vectors = outer_product
+                  ? std::vector{choose_vectors("tile", registers / 2,
+                                               std::max(registers / 8, registers / (2 * side)))}
+                  : vectors_for_each_group_size();
+    accumulators = group_rows() == 1 ? tile_sides(vectors[0], 1) : kEnoughAccumulators;
+  }
+  std::vector<int> widths = vectors;
+  for (int& width : widths) width *= lanes_;
+  const auto [tile, within] = split(vector_, widths, "tile", "in");
+  tiles_.push_back(tile);
+  add_vectors(within, std::ranges::max(vectors));
+  if (table().accumulation) unroll_reduction(accumulators);
+}
+
+/// The lanes hold partial results, which are merged at the end.
+void StagePlanner::tile_reducing_vector() {
+  const double length = shape_.trips.at(vector_) / lanes_;
+  const bool constant = shape_.loop(vector_).limit.has_value();
+  const int accumulators =
+      group_rows() > 1 ? group_rows() : tile_sides(1, shape_.walks_structure() ? 1 : 2);
+  const int most = constant ? std::clamp(static_cast<int>(length / 2), 1, 4) : 4;
+  const int usual = std::clamp(std::min(static_cast<int>(length / 4), 4 / accumulators), 1, 4);
+  const int partials = choose("partials", {1, std::min(2, most), most}, usual);
+  const auto [step, within] = split(vector_, {partials * lanes_}, "step", "in");
+  if (constant && length <= 16 && length * accumulators <= 64) add("unroll", {step});
+  add_vectors(within, partials);
+  for (const std::string& loop : registers_) {
+    if (shape_.loop(loop).reduces) add("rfactor", {loop});
+  }
+}
+
+}  // namespace sptune

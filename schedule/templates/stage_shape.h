@@ -1,0 +1,64 @@
+// What the template reads from a stage: how long its loops are, what is contiguous, what is reused.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "schedule/table.h"
+
+namespace sptune {
+
+/// How many of exp, log, tanh and sigmoid `expr` calls.
+int count_functions(const Expr& expr);
+
+/// Rough cycles for the whole stage, were it scalar.
+double scalar_cost(const Workload& workload, const Stage& stage);
+
+/// Follows the table as steps change it.
+class StageShape {
+ public:
+  StageShape(const Tables& tables, std::string name);
+
+  const StageTable& table() const;
+  const Loop& loop(const std::string& name) const { return table().loops[table().index_of(name)]; }
+
+  /// The mean number of iterations. Steps that make loops record theirs.
+  std::map<std::string, double> trips;
+
+  /// The distinct loads of reals that each point makes.
+  std::vector<Expr> reads() const;
+  /// In elements, if it is constant.
+  std::optional<int64_t> stride(const Expr& access, const std::string& loop) const;
+  /// Whether the graph's coordinates say where `access` is.
+  bool is_gathered(const Expr& access) const;
+  /// How often each element of `access` is read by loops that it does not depend on.
+  double reuse(const Expr& access) const;
+  bool walks_structure() const;
+
+  /// Whether the loop may move into the register tile: no other loop or stage hangs on it.
+  bool is_free(const Loop& loop) const;
+
+  /// A loop to vectorize, or none, with rough cycles for each point.
+  struct VectorChoice {
+    std::string loop;
+    double cost = 0;
+  };
+  /// Cheapest first.
+  std::vector<VectorChoice> vector_choices(int lanes) const;
+
+  /// Spatial loops that could share the register tile with `vector`, those that save loads first.
+  struct Side {
+    std::string loop;
+    bool saves_loads = false;
+  };
+  std::vector<Side> sides(const std::string& vector) const;
+
+ private:
+  double vector_cost(const Loop& loop, int lanes, double operations) const;
+
+  const Tables& tables_;
+  std::string name_;
+};
+
+}  // namespace sptune

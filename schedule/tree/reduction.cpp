@@ -1,0 +1,141 @@
+// A reduction accumulates in local buffers from the accumulator depth inwards. If reducing loops
+// lie outside those, it also accumulates in its target, which is then started and finished apart.
+#include "schedule/tree/reduction.h"
+
+#include <algorithm>
+
+#include "schedule/tree/wrap.h"
+
+namespace sptune {
+namespace {
+
+using SinkStatement = std::function<Block(const Sink&)>;
+
+Block for_each_sink(const StageTable& stage, const SinkStatement& statement) {
+  Block block;
+  for (const Sink& sink : stage.sinks) append(block, wrap_in_if(sink.when, statement(sink)));
+  return block;
+}
+
+/// The loops from `depth` inwards that have results of their own. A factored loop is given whole,
+/// since how far it runs may depend on other reducing loops.
+std::vector<Loop> result_loops(const StageTable& stage, size_t depth, bool with_factored) {
+  std::vector<Loop> loops;
+  for (Loop loop : std::span(stage.loops).subspan(depth)) {
+    if (loop.reduces && !(loop.factored && with_factored)) continue;
+    if (loop.factored) {
+      loop.begin = 0;
+      loop.end = *loop.limit;
+    }
+    loops.push_back(std::move(loop));
+  }
+  return loops;
+}
+
+LocalBuffer accumulators(std::string name, std::span<const Loop> loops) {
+  LocalBuffer buffer{std::move(name)};
+  for (const Loop& loop : loops) buffer.add_axis(loop);
+  return buffer;
+}
+
+/// Stores every result of `loops`, given the value that the reduction has reached.
+Block finish(const StageTable& stage, size_t depth, std::span<const Loop> loops,
+             const std::function<Expr(const Sink&)>& accumulated) {
+  return for_each_sink(stage, [&](const Sink& sink) {
+    const Expr value = with_reduced(sink.value, accumulated(sink));
+    if (value == sink.target) return Block{};
+    const auto stores = [&](bool streaming) {
+      return wrap_in_loops(stage, depth, loops, block_of(Store{sink.target, value, streaming}));
+    };
+    if (!stage.streams) return stores(false);
+    return block_of(If{make(Op::Aligned, {}, sink.target->name), stores(true), stores(false)});
+  });
+}
+
+Block wrap_in_target(const StageTable& stage, size_t depth, Block body) {
+  const std::vector<Loop> loops = result_loops(stage, depth, false);
+  Block block = for_each_sink(stage, [&](const Sink& sink) {
+    return wrap_in_loops(stage, depth, loops, block_of(Store{sink.target, sink.start}));
+  });
+  append(block, std::move(body));
+  append(block, finish(stage, depth, loops, [](const Sink& sink) { return sink.target; }));
+  return block;
+}
+
+/// The accumulators that are left once the first `merged` factored loops have been merged.
+std::string accumulator_name(const StageTable& stage, int64_t merged) {
+  const int64_t factored = std::ranges::count_if(stage.loops, &Loop::factored);
+  return stage.name + (merged == factored ? ".total" : ".part" + std::to_string(merged));
+}
+
+/// Gives the accumulators of each factored loop their own buffer around `body`, and merges it into
+/// the next smaller one afterwards: vectors with each other first, and a vector's lanes last.
+Block wrap_in_partials(const StageTable& stage, size_t depth, Block body) {
+  std::vector<Loop> loops = result_loops(stage, depth, true);
+  for (int64_t merged = 0;; ++merged) {
+    const auto factored = std::ranges::find_if(loops, &Loop::factored);
+    if (factored == loops.end()) return body;
+    const Op merge = *stage.accumulation->merge;
+    const std::vector<Loop> all = loops;
+    loops.erase(factored);
+    const LocalBuffer from = accumulators(accumulator_name(stage, merged), all);
+    const LocalBuffer into = accumulators(accumulator_name(stage, merged + 1), loops);
+    Block block =
+        wrap_in_loops(stage, depth, all, block_of(Store{from.element(), identity(merge)}));
+    append(block, std::move(body));
+    append(block, wrap_in_loops(stage, depth, all,
+                                block_of(Update{into.element(), merge, from.element()})));
+    body = from.wrap(std::move(block));
+  }
+}
+
+Block wrap_in_accumulators(const StageTable& stage, size_t depth, Block body) {
+  const bool complete = depth <= stage.reduction_depth();
+  const std::vector<Loop> loops = result_loops(stage, depth, false);
+  const LocalBuffer total = accumulators(stage.name + ".total", loops);
+  const auto copy = [&](const Expr& to, const Expr& from) {
+    return wrap_in_loops(stage, depth, loops, block_of(Store{to, from}));
+  };
+  Block block = for_each_sink(stage, [&](const Sink& sink) {
+    return copy(total.element(), complete ? sink.start : sink.target);
+  });
+  append(block, wrap_in_partials(stage, depth, std::move(body)));
+  if (complete) {
+    append(block, finish(stage, depth, loops, [&](const Sink&) { return total.element(); }));
+  } else {
+    append(block, for_each_sink(
+                      stage, [&](const Sink& sink) { return copy(sink.target, total.element()); }));
+  }
+  return total.wrap(std::move(block));
+}
+
+}  // namespace
+
+Block point_statement(const StageTable& stage) {
+  if (!stage.accumulation) {
+    return finish(stage, stage.loops.size(), {}, [](const Sink&) { return reduced(); });
+  }
+  const auto update = [&](const Expr& target) {
+    const auto& [merge, guard, term] = *stage.accumulation;
+    return merge ? block_of(Update{target, *merge, term}) : block_of(Store{target, term});
+  };
+  const auto depth = stage.accumulator_depth();
+  if (!depth) return for_each_sink(stage, [&](const Sink& sink) { return update(sink.target); });
+  LocalBuffer innermost{accumulator_name(stage, 0)};
+  for (const Loop& loop : std::span(stage.loops).subspan(*depth)) {
+    if (!loop.reduces || loop.factored) innermost.add_axis(loop);
+  }
+  return update(innermost.element());
+}
+
+Block wrap_in_reduction(const StageTable& stage, size_t depth, Block body) {
+  if (!stage.accumulation) return body;
+  const size_t local = stage.accumulator_depth().value_or(SIZE_MAX);
+  if (depth == local) return wrap_in_accumulators(stage, depth, std::move(body));
+  if (depth == stage.reduction_depth() && depth < local) {
+    return wrap_in_target(stage, depth, std::move(body));
+  }
+  return body;
+}
+
+}  // namespace sptune

@@ -1,0 +1,66 @@
+#include "schedule/tree/wrap.h"
+
+#include <algorithm>
+
+namespace sptune {
+namespace {
+
+/// The iteration at which the share of `task` begins.
+Expr share_begin(const Loop& loop, Share share, const Expr& task) {
+  const Expr tasks = var(kTasks);
+  if (share == Share::Rows || !loop.work) return loop.begin + loop.extent() * task / tasks;
+  const auto work_at = [&](const Expr& iteration) {
+    return substitute(*loop.work, {{loop.name, iteration}});
+  };
+  const Expr goal = work_at(loop.begin) + (work_at(loop.end) - work_at(loop.begin)) * task / tasks;
+  const Expr at = var("task.at");
+  const Expr found =
+      make(Op::Search, {loop.begin, loop.end, less_equal(goal, work_at(at))}, at->name);
+  return select(less(task, tasks), found, loop.end);
+}
+
+}  // namespace
+
+Block block_of(Stmt stmt) {
+  Block block;
+  block.push_back(std::move(stmt));
+  return block;
+}
+
+Block wrap_in_if(const Expr& condition, Block body) {
+  if (as_constant(condition) == 1) return body;
+  return block_of(If{condition, std::move(body)});
+}
+
+Block wrap_in_loop(const StageTable& stage, const Loop& loop, Block body) {
+  For result{loop.name, loop.begin, loop.end, loop.kind, loop.limit, std::move(body)};
+  if (loop.kind == LoopKind::Parallel) {
+    result.begin = share_begin(loop, *stage.share, var(kTask));
+    result.end = share_begin(loop, *stage.share, var(kTask) + 1);
+  }
+  return block_of(std::move(result));
+}
+
+Block wrap_in_loops(const StageTable& stage, size_t depth, std::span<const Loop> loops,
+                    Block body) {
+  const auto is_given = [&](const Loop& loop) {
+    return std::ranges::count(loops, loop.name, &Loop::name) > 0;
+  };
+  for (const Expr& guard : stage.guards) {
+    const std::vector<Loop> needed = loops_behind(stage, guard, depth);
+    if (!needed.empty() && std::ranges::all_of(needed, is_given)) {
+      body = wrap_in_if(guard, std::move(body));
+    }
+  }
+  for (size_t index = loops.size(); index-- > 0;) {
+    body = wrap_in_loop(stage, loops[index], std::move(body));
+  }
+  return body;
+}
+
+void LocalBuffer::add_axis(const Loop& loop) {
+  shape.emplace_back(loop.kind == LoopKind::Vector ? lanes_for(*loop.limit) : *loop.limit);
+  indices.push_back(var(loop.name) - loop.begin);
+}
+
+}  // namespace sptune

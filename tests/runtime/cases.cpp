@@ -1,0 +1,106 @@
+#include "runtime/cases.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/workload/arguments.h"
+#include "core/workload/reference.h"
+#include "ops/catalogue.h"
+#include "runtime/plan.h"
+
+namespace sptune::test {
+namespace {
+
+/// A copy whose last byte is followed by a guard page.
+Tensor guarded(const Tensor& tensor) {
+  constexpr int64_t kPage = 4096;
+  const int64_t length = (tensor.bytes() + kPage - 1) / kPage * kPage + kPage;
+  auto* pages = static_cast<char*>(
+      mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + length - kPage, kPage, PROT_NONE);
+  Tensor copy{tensor.dtype,
+              tensor.shape,
+              {},
+              pages + length - kPage - tensor.bytes(),
+              std::shared_ptr<void>(pages, [length](void* start) { munmap(start, length); })};
+  copy_elements(tensor, copy);
+  return copy;
+}
+
+double tolerance(DType dtype) {
+  switch (dtype) {
+    case DType::F64: return 1e-12;
+    case DType::F32: return 3e-5;
+    case DType::F16: return 2e-3;
+    default: return 2e-2;
+  }
+}
+
+}  // namespace
+
+SparseTensor random_graph(Random& random) {
+  const int rows = between(random, 1, 24);
+  const int columns = between(random, 1, 24);
+  std::vector<std::pair<int32_t, int32_t>> edges;
+  const int hub = between(random, 0, rows - 1);
+  for (int row = 0; row < rows; ++row) {
+    const int degree = row == hub ? between(random, 0, 70) : std::max(between(random, -2, 6), 0);
+    for (int k = 0; k < degree; ++k) edges.emplace_back(row, between(random, 0, columns - 1));
+  }
+  if (between(random, 0, 1) == 1) std::ranges::shuffle(edges, random);
+
+  // Half of the graphs have weights that factor.
+  const bool factors = between(random, 0, 1) == 1;
+  std::vector<int32_t> edge_rows;
+  std::vector<int32_t> edge_columns;
+  std::vector<double> weights;
+  for (const auto& [row, column] : edges) {
+    edge_rows.push_back(row);
+    edge_columns.push_back(column);
+    weights.push_back(factors ? (1 + row % 3) * (1 + column % 4) / 8.0
+                              : between(random, -8, 8) / 8.0);
+  }
+  const std::vector<Array<int32_t>> coordinates = {edge_rows, edge_columns};
+  return from_coordinates({rows, columns}, coordinates,
+                          make_tensor(DType::F32, {std::ssize(weights)}, weights));
+}
+
+Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, Dims dims,
+                     const Settings& settings, DType dtype, std::optional<ValuesKind> values) {
+  return make_workload({.program = op.starts_with("op ") ? parse_program(op, "test.sp", settings)
+                                                         : load_operator(op, settings),
+                        .graph = std::move(graph),
+                        .dims = std::move(dims),
+                        .dtype = dtype,
+                        .values = values,
+                        .generate_missing = true});
+}
+
+::testing::AssertionResult agrees_with_reference(const Workload& workload,
+                                                 const Schedule& schedule) {
+  Tensors inputs = generate_inputs(workload, 1);
+  Tensors outputs = allocate_outputs(workload);
+  for (auto& [name, input] : inputs) input = guarded(input);
+  for (auto& [name, output] : outputs) {
+    for (int64_t k = 0; k < output.size(); ++k) output.set(k, NAN);
+    output = guarded(output);
+  }
+  Plan(workload, schedule, host_target(3))(inputs, outputs);
+  for (const auto& [name, expected] : interpret(workload, inputs)) {
+    for (int64_t k = 0; k < expected.size(); ++k) {
+      const double found = outputs.at(name).get(k);
+      if (std::abs(found - expected.get(k)) <=
+          tolerance(workload.dtype) * (1 + std::abs(expected.get(k))))
+        continue;
+      return ::testing::AssertionFailure()
+             << name << "[" << k << "] is " << found << ", not " << expected.get(k) << ", in\n"
+             << to_string(workload.program) << "under\n"
+             << to_string(schedule) << show_stage(workload, schedule, "loops");
+    }
+  }
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace sptune::test

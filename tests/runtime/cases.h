@@ -1,0 +1,35 @@
+// Small workloads, and the comparison of their plans with the interpreter.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+
+#include "core/workload/workload.h"
+#include "schedule/schedule.h"
+
+namespace sptune::test {
+
+using Random = std::mt19937_64;
+
+inline int between(Random& random, int least, int most) {
+  return std::uniform_int_distribution<int>(least, most)(random);
+}
+
+/// Directed and rectangular, with empty rows, duplicates, a hub, and perhaps shuffled entries.
+SparseTensor random_graph(Random& random);
+
+/// A built-in operator, or one given as text. What `graph` does not supply is generated.
+Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, Dims dims = {},
+                     const Settings& settings = {}, DType dtype = DType::F32,
+                     std::optional<ValuesKind> values = {});
+
+/// Runs the schedule on three threads, with every operand ending at a page that cannot be touched.
+::testing::AssertionResult agrees_with_reference(const Workload& workload,
+                                                 const Schedule& schedule);
+
+/// Steps drawn at random, of which those that apply are kept.
+Schedule random_schedule(const Workload& workload, Random& random);
+
+}  // namespace sptune::test
