@@ -24,6 +24,8 @@ add_subdirectory(measure)
 add_subdirectory(costmodel)
 add_subdirectory(search)
 add_subdirectory(tools)
+add_subdirectory(python)
+add_subdirectory(bench)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
