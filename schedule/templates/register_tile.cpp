@@ -66,10 +66,16 @@ void StagePlanner::add_group_rows() {
   }
 }
 
+std::vector<StageShape::Side> StagePlanner::sides() const {
+  std::vector<StageShape::Side> sides = shape_.sides(vector_);
+  std::erase_if(sides, [&](const StageShape::Side& side) { return side.loop == panel_; });
+  return sides;
+}
+
 /// Adds other spatial loops to the tile, until it has about as many accumulators as registers
 /// allow. Gives their new number.
 int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
-  std::vector<StageShape::Side> sides = shape_.sides(vector_);
+  std::vector<StageShape::Side> sides = this->sides();
   sides.resize(std::min(sides.size(), most_sides));
   const int registers = target_.vector_registers - kSpareRegisters;
   for (size_t index = 0; index < sides.size(); ++index) {
@@ -138,7 +144,7 @@ void StagePlanner::tile_spatial_vector() {
     if (shape_.loop(vector_).limit && count_functions(table().body()) == 0)
       vectors = {choose_vectors("tile", 4, 4)};
   } else {
-    const std::vector<StageShape::Side> sides = shape_.sides(vector_);
+    const std::vector<StageShape::Side> sides = this->sides();
     const bool outer_product = group_rows() == 1 && !sides.empty() && sides[0].saves_loads;
     const int registers = target_.vector_registers;
     const int side =

@@ -36,6 +36,7 @@ class StagePlanner {
   // register_tile.cpp
   void tile_spatial_vector();
   void tile_reducing_vector();
+  std::vector<StageShape::Side> sides() const;
   int tile_sides(int accumulators, size_t most_sides);
   void unroll_reduction(int accumulators);
   std::vector<int> vectors_for_each_group_size();
