@@ -93,7 +93,7 @@ class Elaborator {
   void add_parameter(const Declaration& declared, const Settings& settings) {
     const auto given = settings.find(declared.name);
     const bool is_given = given != settings.end();
-    Parameter parameter{.choices = declared.choices};
+    ParameterValue parameter{.choices = declared.choices};
     if (declared.choices.empty()) {
       parameter.value = scope_.constant(declared.value);
       if (is_given)

@@ -32,7 +32,7 @@ void Scope::declare(const std::string& name, Place place, std::string_view meani
   if (!is_new) fail(place, "'{}' already names {}", name, known->second);
 }
 
-void Scope::add_parameter(const Declaration& declared, Parameter parameter) {
+void Scope::add_parameter(const Declaration& declared, ParameterValue parameter) {
   declare(declared.name, declared.place, "a parameter");
   parameters_.emplace(declared.name, std::move(parameter));
 }

@@ -13,7 +13,7 @@
 namespace sptune {
 
 /// A constant, or one of several words.
-struct Parameter {
+struct ParameterValue {
   Expr value;
   std::vector<Choice> choices;
   Choice chosen;
@@ -32,7 +32,7 @@ class Scope {
 
   /// Parameters, dimensions, operands, views and variables share one set of names.
   void declare(const std::string& name, Place place, std::string_view meaning);
-  void add_parameter(const Declaration& declared, Parameter parameter);
+  void add_parameter(const Declaration& declared, ParameterValue parameter);
 
   /// Over parameters alone, of any type.
   Expr constant(const Syntax& syntax);
@@ -93,7 +93,7 @@ class Scope {
 
   Program& program_;
   std::map<std::string, std::string_view, std::less<>> meanings_;
-  std::map<std::string, Parameter, std::less<>> parameters_;
+  std::map<std::string, ParameterValue, std::less<>> parameters_;
   bool in_signature_ = false;
   bool in_index_ = false;
   std::vector<Bound> bound_;
