@@ -23,8 +23,8 @@ using ::testing::ThrowsMessage;
 
 constexpr float kMarkedValue = 0.8125;
 
-Workload small_spmm() {
-  const std::vector<int32_t> rows{2, 0, 2, 0};
+/// With `rows` in rising order, plans read the values where they lie instead of from a copy.
+Workload small_spmm(const std::vector<int32_t>& rows = {0, 0, 2, 2}) {
   const std::vector<int32_t> columns{1, 3, 0, 1};
   const std::vector<double> values{2, kMarkedValue, -1, 3};
   return make_workload(
@@ -35,7 +35,7 @@ Workload small_spmm() {
 }
 
 TEST(WorkloadFile, GivesBackTheSameWorkload) {
-  const Workload original = small_spmm();
+  const Workload original = small_spmm({2, 0, 2, 0});
   const Workload mapped = map_workload_file(write_workload_file(original));
   EXPECT_EQ(workload_key(mapped, {}), workload_key(original, {}));
   EXPECT_EQ(to_string(mapped.program), to_string(original.program));
