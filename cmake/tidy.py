@@ -23,6 +23,8 @@ def extra_arguments() -> list[str]:
         # Lets clang read GCC's omp.h, which gives the malloc attribute an argument.
         f"-idirafter{headers}",
         "-D__malloc__(f)=__malloc__",
+        # libstdc++ 12 calls what it has deprecated in stable_sort. GCC still warns of our own uses.
+        "-Wno-deprecated-declarations",
         # Skips the bodies of templates that a file does not use, which saves a quarter of the time.
         "-fdelayed-template-parsing",
         "-Wno-delayed-template-parsing-in-cxx20",
