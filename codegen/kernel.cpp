@@ -1,7 +1,9 @@
 // Optimises the generated IR with a short list of passes, and loads it with ORC.
 #include "codegen/kernel.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -10,13 +12,19 @@
 #include <llvm/Transforms/Scalar.h>
 #include <pthread.h>
 
+#include <algorithm>
+#include <list>
 #include <mutex>
 
 #include "codegen/statements.h"
+#include "core/data/hash.h"
 #include "core/error.h"
 
 namespace sptune {
 namespace {
+
+constexpr const char* kPrefix = "sptune_launch";
+constexpr size_t kRecentKernels = 128;
 
 template <typename T>
 T checked(llvm::Expected<T> result) {
@@ -30,6 +38,8 @@ struct Host {
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::orc::LLJIT> jit;
   int64_t kernels = 0;
+  using Recent = std::pair<std::string, Kernel>;
+  std::list<Recent> recent;  ///< By digest, latest first.
 };
 
 Host& host() {
@@ -37,6 +47,10 @@ Host& host() {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     auto description = checked(llvm::orc::JITTargetMachineBuilder::detectHost());
+    // In one order in every process, since they are part of a digest.
+    std::vector<std::string> features = description.getFeatures().getFeatures();
+    std::ranges::sort(features);
+    description.setFeatures(llvm::join(features, ","));
     description.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
     const auto unlock = [] { host().mutex.unlock(); };
     pthread_atfork([] { host().mutex.lock(); }, unlock, unlock);
@@ -49,69 +63,109 @@ Host& host() {
   return *instance;
 }
 
-std::string launch_symbol(int64_t kernel, size_t launch) {
-  return fmt::format("sptune_kernel{}_launch{}", kernel, launch);
-}
-
-/// The nest as a file of the given type, or as IR. The host must be locked.
-llvm::SmallString<0> generate(const LoopNest& nest, std::optional<llvm::CodeGenFileType> type) {
-  llvm::TargetMachine& machine = *host().machine;
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(type == llvm::CodeGenFileType::ObjectFile);
-  llvm::Module module("sptune", context);
-  module.setDataLayout(machine.createDataLayout());
-  for (size_t index = 0; index < nest.launches.size(); ++index) {
-    emit_launch(module, nest, nest.launches[index], launch_symbol(host().kernels, index));
+/// The IR of a nest, before any pass. The host must be locked for as long as it lives.
+class Module {
+ public:
+  Module(const LoopNest& nest, const std::string& prefix, bool keep_names) {
+    context_.setDiscardValueNames(!keep_names);
+    module_.setDataLayout(host().machine->createDataLayout());
+    for (size_t index = 0; index < nest.launches.size(); ++index) {
+      emit_launch(module_, nest, nest.launches[index], prefix + std::to_string(index));
+    }
   }
 
-  llvm::SmallString<0> output;
-  llvm::raw_svector_ostream stream(output);
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
-  passes.add(llvm::createSROAPass());  // Accumulators become registers here.
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createLICMPass());
-  passes.add(llvm::createDeadCodeEliminationPass());
-  if (type) {
-    const bool failed = machine.addPassesToEmitFile(passes, stream, nullptr, *type);
-    SPTUNE_ASSERT(!failed);
+  /// Of all that the machine code depends on.
+  std::string digest() const {
+    const llvm::TargetMachine& machine = *host().machine;
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    stream << LLVM_VERSION_STRING << machine.getTargetCPU() << machine.getTargetFeatureString();
+    module_.print(stream, nullptr);
+    return hex_digest(text);
   }
-  passes.run(module);
-  if (!type) module.print(stream, nullptr);
-  return output;
-}
 
-}  // namespace
+  /// Optimises the module, and gives it as a file of the given type, or as IR.
+  std::string generate(std::optional<llvm::CodeGenFileType> type) {
+    llvm::TargetMachine& machine = *host().machine;
+    llvm::SmallString<0> output;
+    llvm::raw_svector_ostream stream(output);
+    llvm::legacy::PassManager passes;
+    passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
+    passes.add(llvm::createSROAPass());  // Accumulators become registers here.
+    passes.add(llvm::createEarlyCSEPass());
+    passes.add(llvm::createLICMPass());
+    passes.add(llvm::createDeadCodeEliminationPass());
+    if (type) {
+      const bool failed = machine.addPassesToEmitFile(passes, stream, nullptr, *type);
+      SPTUNE_ASSERT(!failed);
+    }
+    passes.run(module_);
+    if (!type) module_.print(stream, nullptr);
+    return std::string(output);
+  }
 
-Kernel compile(const LoopNest& nest) {
-  const std::scoped_lock lock(host().mutex);
-  const llvm::SmallString<0> object = generate(nest, llvm::CodeGenFileType::ObjectFile);
-  const int64_t number = host().kernels++;
+ private:
+  llvm::LLVMContext context_;
+  llvm::Module module_{"sptune", context_};
+};
+
+/// The host must be locked, but not when the last copy of the kernel is destroyed.
+Kernel load(const std::string& object, size_t launches) {
   llvm::orc::LLJIT& jit = *host().jit;
-  auto tracker = jit.getMainJITDylib().createResourceTracker();
-  llvm::cantFail(jit.addObjectFile(tracker, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  auto made = jit.createJITDylib(std::to_string(host().kernels++));
+  llvm::orc::JITDylib& library = llvm::cantFail(std::move(made));
+  llvm::cantFail(jit.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
 
   Kernel kernel;
-  for (size_t index = 0; index < nest.launches.size(); ++index) {
-    kernel.launches.push_back(
-        checked(jit.lookup(launch_symbol(number, index))).toPtr<LaunchFunction>());
+  for (size_t index = 0; index < launches; ++index) {
+    const std::string symbol = fmt::format("{}{}", kPrefix, index);
+    kernel.launches.push_back(checked(jit.lookup(library, symbol)).toPtr<LaunchFunction>());
   }
-  kernel.code = std::shared_ptr<void>(tracker.get(), [tracker](void*) mutable {
+  kernel.code = std::shared_ptr<void>(&library, [](llvm::orc::JITDylib* loaded) {
     const std::scoped_lock unloading(host().mutex);
-    llvm::consumeError(tracker->remove());
-    tracker.reset();
+    llvm::consumeError(host().jit->getExecutionSession().removeJITDylib(*loaded));
   });
   return kernel;
 }
 
+}  // namespace
+
+Kernel compile(const LoopNest& nest, const DiskCache& cache) {
+  Kernel dropped;  // Outlives the lock.
+  const std::scoped_lock lock(host().mutex);
+  Module module(nest, kPrefix, /*keep_names=*/false);
+  const std::string key = "kernel " + module.digest();
+  auto& recent = host().recent;
+  const auto found = std::ranges::find(recent, key, &Host::Recent::first);
+  if (found != recent.end()) {
+    recent.splice(recent.begin(), recent, found);
+    return found->second;
+  }
+  std::optional<std::string> object = cache.read(key);
+  if (!object) {
+    object = module.generate(llvm::CodeGenFileType::ObjectFile);
+    cache.write(key, *object);
+  }
+  if (recent.size() == kRecentKernels) {
+    dropped = std::move(recent.back().second);
+    recent.pop_back();
+  }
+  return recent.emplace_front(key, load(*object, nest.launches.size())).second;
+}
+
+std::string object_code(const LoopNest& nest, const std::string& prefix) {
+  const std::scoped_lock lock(host().mutex);
+  return Module(nest, prefix, /*keep_names=*/false).generate(llvm::CodeGenFileType::ObjectFile);
+}
+
 std::string llvm_text(const LoopNest& nest) {
   const std::scoped_lock lock(host().mutex);
-  return std::string(generate(nest, std::nullopt));
+  return Module(nest, kPrefix, /*keep_names=*/true).generate(std::nullopt);
 }
 
 std::string assembly_text(const LoopNest& nest) {
   const std::scoped_lock lock(host().mutex);
-  return std::string(generate(nest, llvm::CodeGenFileType::AssemblyFile));
+  return Module(nest, kPrefix, /*keep_names=*/true).generate(llvm::CodeGenFileType::AssemblyFile);
 }
 
 }  // namespace sptune

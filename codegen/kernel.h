@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/io/disk_cache.h"
 #include "schedule/nest/loop_nest.h"
 
 namespace sptune {
@@ -23,8 +24,11 @@ struct Kernel {
   std::shared_ptr<void> code;            ///< Keeps them loaded.
 };
 
-/// Each takes a flat nest, and generates code for this machine.
-Kernel compile(const LoopNest& nest);
+/// Each takes a flat nest, and generates code for this machine. Code that this process has loaded
+/// lately, or that `cache` holds, is not compiled again.
+Kernel compile(const LoopNest& nest, const DiskCache& cache = {});
+/// An object file that defines launch k as `<prefix>k`.
+std::string object_code(const LoopNest& nest, const std::string& prefix);
 std::string llvm_text(const LoopNest& nest);
 std::string assembly_text(const LoopNest& nest);
 

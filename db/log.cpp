@@ -2,6 +2,7 @@
 
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,22 +17,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kBusyMilliseconds = 30'000;
+constexpr int kWriterPatienceMs = 30'000;
+constexpr int kReaderPatienceMs = 1'000;
+
+bool is_unavailable(const std::runtime_error& failure) {
+  if (dynamic_cast<const fs::filesystem_error*>(&failure) != nullptr) return true;
+  const auto* refusal = dynamic_cast<const SQLite::Exception*>(&failure);
+  const int code = refusal != nullptr ? refusal->getErrorCode() : SQLITE_OK;
+  return code == SQLITE_BUSY || code == SQLITE_LOCKED || code == SQLITE_PROTOCOL ||
+         code == SQLITE_READONLY || code == SQLITE_PERM || code == SQLITE_CANTOPEN;
+}
 
 template <typename Action>
 auto naming_the_log(const std::string& path, Action action) {
   try {
     return action();
   } catch (const std::runtime_error& failure) {
-    throw Error("cannot use the log {}: {}", path, failure.what());
+    const std::string message = fmt::format("cannot use the log {}: {}", path, failure.what());
+    if (is_unavailable(failure)) throw LogUnavailable("{}", message);
+    throw Error("{}", message);
   }
 }
 
-std::unique_ptr<SQLite::Database> connect(const std::string& path, int flags) {
+std::unique_ptr<SQLite::Database> connect(const std::string& path, int flags, int patience_ms) {
   // SQLite takes a file of one byte for an empty one, and would write over it.
   if (fs::is_regular_file(path) && fs::file_size(path) == 1) throw Error("file is not a database");
   // An absolute name has no second meaning, as ":memory:" has.
-  return std::make_unique<SQLite::Database>(fs::absolute(path).string(), flags, kBusyMilliseconds);
+  return std::make_unique<SQLite::Database>(fs::absolute(path).string(), flags, patience_ms);
 }
 
 /// Even a reader of a WAL file makes files beside it, unless it is told that nobody writes.
@@ -160,7 +172,7 @@ Log Log::open(const std::string& path) {
   return naming_the_log(path, [&] {
     fs::create_directories(fs::absolute(path).parent_path());
     Log log(path);
-    log.database_ = connect(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    log.database_ = connect(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, kWriterPatienceMs);
     migrate(*log.database_);
     // A commit then survives a killed process without waiting for the disk.
     log.database_->exec("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON");
@@ -175,7 +187,8 @@ std::optional<Log> Log::open_existing(const std::string& path) {
         access(fs::canonical(path).parent_path().c_str(), W_OK) != 0 && !fs::exists(path + "-wal");
     Log log(path);
     // Only a connection that may write clears away the WAL's files when it closes.
-    log.database_ = frozen ? connect_immutable(path) : connect(path, SQLite::OPEN_READWRITE);
+    log.database_ =
+        frozen ? connect_immutable(path) : connect(path, SQLite::OPEN_READWRITE, kReaderPatienceMs);
     if (schema_version(*log.database_) == 0) return std::nullopt;
     migrate(*log.database_);
     return log;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.h"
 #include "db/record.h"
 
 namespace SQLite {
@@ -20,13 +21,20 @@ inline constexpr int kSchemaVersion = 1;
 /// `$SPTUNE_DB`, else sptune/log.db under the XDG data folder.
 std::string default_log_path();
 
+/// The log is locked, or may not be opened. That says nothing against the file.
+class LogUnavailable : public Error {
+ public:
+  using Error::Error;
+};
+
 /// For one thread at a time. Every failure is an `Error` that names the file. A file that is not a
 /// log, or is one of a newer schema, is refused and left as it is.
 class Log {
  public:
   /// Creates the file and its folders if they are missing.
   static Log open(const std::string& path);
-  /// For reading. Nothing if there is no log yet, and none is created.
+  /// For reading. Nothing if there is no log yet, and none is created. Waits only briefly for a
+  /// lock.
   static std::optional<Log> open_existing(const std::string& path);
 
   Log(Log&&) noexcept;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 #include <set>
 
@@ -11,6 +12,8 @@
 
 namespace sptune {
 namespace {
+
+constexpr std::string_view kSizeClass = "size class";
 
 /// Of the multiset of elements, so that edge types hash alike in any edge order.
 std::string index_hash(const Tensor& index) {
@@ -70,6 +73,17 @@ LoggedWorkload describe_workload(const Workload& workload, const Target& target,
   }
   return logged;
 }
+
+WorkloadKey size_class_key(const LoggedWorkload& workload) {
+  const auto rounded = [](uint64_t size) { return std::bit_ceil(size); };
+  WorkloadKey key = workload.key;
+  key.graph_hash = fmt::format("{} {}/{}", kSizeClass, rounded(workload.stats.rows),
+                               rounded(workload.stats.entries));
+  key.operands_hash.clear();
+  return key;
+}
+
+bool is_size_class(const WorkloadKey& key) { return key.graph_hash.starts_with(kSizeClass); }
 
 std::vector<Record> rank_records(const std::vector<Record>& records, int64_t calls,
                                  int compiler_version) {

@@ -79,6 +79,10 @@ WorkloadKey workload_key(const Workload& workload, const Target& target);
 LoggedWorkload describe_workload(const Workload& workload, const Target& target,
                                  std::string graph_name);
 
+/// The key under which graphs of about this size share their records, if each is seen only once.
+WorkloadKey size_class_key(const LoggedWorkload& workload);
+bool is_size_class(const WorkloadKey& key);
+
 /// One record for each schedule that works, best first, with packing spread over `calls`. Takes one
 /// workload's records, oldest first, and leaves out those of other compiler versions. Confirmed
 /// records come before all others, so one lucky timing never wins; they are compared by their ratio

@@ -67,11 +67,11 @@ bool is_torch_tensor(nb::handle array) {
   return torch.is_valid() && nb::isinstance(array, torch.attr("Tensor"));
 }
 
-Tensor import_tensor(nb::handle array, std::string_view name, Access access) {
+Tensor import_tensor(nb::handle array, std::string_view name, Use use) {
   if (is_torch_tensor(array) && nb::cast<bool>(array.attr("requires_grad"))) {
     throw Error("{0} requires a gradient, and a plan computes none; pass {0}.detach()", name);
   }
-  return access == Access::Read
+  return use == Use::Read
              ? import_as<nb::ro>(array, name, "a dense NumPy array or torch tensor on the CPU")
              : import_as<>(array, name, "a writable NumPy array or torch tensor on the CPU");
 }

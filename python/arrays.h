@@ -9,10 +9,10 @@
 
 namespace sptune {
 
-enum class Access : uint8_t { Read, Write };
+enum class Use : uint8_t { Read, Write };
 
 /// A view that keeps `array` alive. Raises TypeError or ValueError about the operand `name`.
-Tensor import_tensor(nanobind::handle array, std::string_view name, Access access = Access::Read);
+Tensor import_tensor(nanobind::handle array, std::string_view name, Use use = Use::Read);
 
 /// Never imports torch.
 bool is_torch_tensor(nanobind::handle array);

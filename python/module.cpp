@@ -186,7 +186,7 @@ class PythonPlan {
     }
     Tensors outputs;
     for (size_t k = 0; k < arrays.size(); ++k) {
-      outputs[output_names_[k]] = import_tensor(arrays[k], output_names_[k], Access::Write);
+      outputs[output_names_[k]] = import_tensor(arrays[k], output_names_[k], Use::Write);
     }
     return outputs;
   }

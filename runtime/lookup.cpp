@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 
 #include "core/error.h"
+#include "schedule/steps/steps.h"
 #include "schedule/templates/template.h"
 
 namespace sptune {
@@ -82,7 +84,8 @@ bool packing_eats_the_gain(const Record& record, int64_t calls) {
 
 /// Leaves in `reason` what went wrong with the workload's own records, if it has any.
 std::optional<FoundPlan> from_log(const Log& log, const Workload& workload, const Target& target,
-                                  int64_t calls, std::string& reason) {
+                                  const LookupOptions& options, std::string& reason) {
+  const int64_t calls = options.calls;
   const WorkloadKey key = workload_key(workload, target);
   int attempts = 0;
   for (const LoggedWorkload& relative : relatives(log, workload, key)) {
@@ -97,9 +100,9 @@ std::optional<FoundPlan> from_log(const Log& log, const Workload& workload, cons
         return std::nullopt;
       }
       try {
-        Plan plan(workload, parse_schedule(record.schedule), target);
-        if (exact) return FoundPlan{std::move(plan), Source::Tuned};
-        return FoundPlan{std::move(plan), Source::Similar,
+        Plan plan(workload, parse_schedule(record.schedule), target, options.cache);
+        if (exact) return FoundPlan{std::move(plan), ScheduleSource::Tuned};
+        return FoundPlan{std::move(plan), ScheduleSource::Similar,
                          reason.empty() ? difference(relative, key) : reason};
       } catch (const Error& refusal) {
         if (reason.empty()) {
@@ -113,6 +116,50 @@ std::optional<FoundPlan> from_log(const Log& log, const Workload& workload, cons
   return std::nullopt;
 }
 
+/// Calls `read` with the log if it can be had. Else, or if `read` finds nothing, the result says
+/// why.
+std::string with_log(const Workload& workload, const std::string& path,
+                     const std::function<void(const Log&)>& read) {
+  try {
+    const std::optional<Log> log = Log::open_existing(path);
+    if (!log) return fmt::format("there is no log at {}", path);
+    read(*log);
+  } catch (const LogUnavailable& failure) {
+    return failure.what();
+  }
+  return fmt::format("{} has no record of {} with these parameters in {} on this chip", path,
+                     workload.program.name, to_string(workload.dtype));
+}
+
+/// What was found, else the default.
+FoundPlan settle(std::optional<FoundPlan> found, const std::string& reason,
+                 const Workload& workload, const Target& target, const LookupOptions& options) {
+  if (options.require_tuned && !(found && found->source == ScheduleSource::Tuned)) {
+    throw Error("SPTUNE_REQUIRE is 'tuned', but {} ({})", found ? found->reason : reason,
+                workload.program.name);
+  }
+  if (found) return std::move(*found);
+  return {Plan(workload, default_schedule(workload, target), target, options.cache),
+          ScheduleSource::Default, reason};
+}
+
+std::optional<Schedule> best_unpacked(const std::vector<Record>& records) {
+  const auto is_layout = [](const Step& step) {
+    return verb_of(step).usage.starts_with("STRUCTURE");
+  };
+  for (const Record& record : rank_records(records, /*calls=*/1, kCompilerVersion)) {
+    try {
+      Schedule schedule = parse_schedule(record.schedule);
+      if (std::ranges::none_of(schedule, is_layout)) return schedule;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 bool tuned_is_required() {
   const char* required = std::getenv("SPTUNE_REQUIRE");
   if (required == nullptr || *required == '\0') return false;
@@ -120,9 +167,7 @@ bool tuned_is_required() {
   throw Error("SPTUNE_REQUIRE is '{}'; set it to 'tuned' or to nothing", required);
 }
 
-}  // namespace
-
-std::string_view to_string(Source source) {
+std::string_view to_string(ScheduleSource source) {
   constexpr std::array kNames = {"tuned", "similar", "default", "given"};
   return kNames[static_cast<size_t>(source)];
 }
@@ -131,20 +176,64 @@ FoundPlan look_up(const Workload& workload, const Target& target, const LookupOp
   if (options.calls < 1) throw Error("calls is {}, but must be 1 or more", options.calls);
   std::optional<FoundPlan> found;
   std::string reason;
-  if (const std::optional<Log> log = Log::open_existing(options.log_path)) {
-    found = from_log(*log, workload, target, options.calls, reason);
-  } else {
-    reason = fmt::format("there is no log at {}", options.log_path);
+  const std::string absence = with_log(workload, options.log_path, [&](const Log& log) {
+    found = from_log(log, workload, target, options, reason);
+  });
+  return settle(std::move(found), reason.empty() ? absence : reason, workload, target, options);
+}
+
+SizeClasses::SizeClasses(const Workload& example, Target target, LookupOptions options)
+    : target_(std::move(target)), options_(std::move(options)) {
+  reason_ = with_log(example, options_.log_path, [&](const Log& log) {
+    const WorkloadKey key = workload_key(example, target_);
+    for (LoggedWorkload& other : log.workloads(key.chip, key.op_hash)) {
+      if (other.key.dtype != key.dtype) continue;
+      const bool alike = other.key.dims == key.dims && other.key.values == key.values &&
+                         other.key.threads == key.threads;
+      auto unpacked = alike ? best_unpacked(log.records(other.id)) : std::nullopt;
+      known_.push_back({std::move(other), std::move(unpacked)});
+    }
+  });
+  if (!known_.empty()) reason_ = "this graph is new, and no graph of its size class is tuned";
+}
+
+FoundPlan SizeClasses::look_up(const Workload& workload) const {
+  const SparseTensor* structure = main_structure(workload);
+  if (structure == nullptr) return sptune::look_up(workload, target_, options_);
+  const Known* nearest = nullptr;
+  std::pair least(true, 2.0);
+  std::optional<std::string> hash;
+  for (const Known& known : known_) {
+    const auto& [key, stats] = std::tie(known.workload.key, known.workload.stats);
+    const double apart = std::max(log_ratio(stats.rows, structure->rows()),
+                                  log_ratio(stats.entries, structure->positions(1)));
+    if (apart == 0 && !is_size_class(key)) {
+      if (!hash) hash = structure_hash(*structure);
+      if (key.graph_hash == hash) return sptune::look_up(workload, target_, options_);
+    }
+    const std::pair rank(!is_size_class(key), apart);
+    if (known.unpacked && apart <= 1 && rank < least) {
+      nearest = &known;
+      least = rank;
+    }
   }
-  if (reason.empty()) {
-    reason = fmt::format("{} has no record of {} with these parameters in {} on this chip",
-                         options.log_path, workload.program.name, to_string(workload.dtype));
+
+  std::optional<FoundPlan> found;
+  std::string reason = reason_;
+  if (nearest != nullptr && nearest->unpacked) {
+    try {
+      found = {Plan(workload, *nearest->unpacked, target_, options_.cache), ScheduleSource::Tuned};
+      if (!is_size_class(nearest->workload.key)) {
+        found->source = ScheduleSource::Similar;
+        found->reason = "this graph is new, but another of its size class is tuned";
+      }
+    } catch (const Error& refusal) {
+      reason = fmt::format("the schedule of its size class does not apply: {}", refusal.what());
+    }
   }
-  if (tuned_is_required() && !(found && found->source == Source::Tuned)) {
-    throw Error("SPTUNE_REQUIRE is 'tuned', but {}", found ? found->reason : reason);
-  }
-  if (found) return std::move(*found);
-  return {Plan(workload, default_schedule(workload, target), target), Source::Default, reason};
+  FoundPlan settled = settle(std::move(found), reason, workload, target_, options_);
+  settled.provisional = true;
+  return settled;
 }
 
 }  // namespace sptune

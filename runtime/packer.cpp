@@ -132,7 +132,7 @@ Packer::Arranged& Packer::arranged(const std::string& structure, Layout layout) 
   const SparseTensor& matrix = workload_.structures.at(structure);
   const size_t room = std::clamp<size_t>(kKeptEntries / (matrix.positions(1) + 1), 1, kKeptLayouts);
   while (recent_.size() >= std::max(room, workload_.structures.size())) recent_.pop_back();
-  RowPacker& packer = packers_.try_emplace(structure, matrix).first->second;
+  RowPacker& packer = packers_.try_emplace(structure, matrix, cache_).first->second;
   return recent_.emplace_front(Arranged{structure, layout, packer.pack(layout)});
 }
 

@@ -23,7 +23,10 @@ struct Packed {
 /// Keeps what it has made for recent layouts, so that trials share it.
 class Packer {
  public:
-  explicit Packer(Workload workload) : workload_(std::move(workload)) {}
+  explicit Packer(Workload workload, DiskCache cache = {})
+      : workload_(std::move(workload)), cache_(std::move(cache)) {}
+
+  const DiskCache& cache() const { return cache_; }
 
   /// Of any source but arguments, workspaces, sizes and sorted values.
   Packed get(const Parameter& parameter, const Layouts& layouts);
@@ -48,6 +51,7 @@ class Packer {
                           bool in_callers_order) const;
 
   Workload workload_;
+  DiskCache cache_;
   std::map<std::string, RowPacker> packers_;
   std::map<std::string, SortedLevel> sorted_;
   std::map<std::string, std::optional<Scales>> scales_;

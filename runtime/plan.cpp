@@ -109,6 +109,7 @@ struct Plan::State {
   LoopNest nest;
   Prepared prepared;
   Kernel kernel;
+  DiskCache cache;
 
   /// The arguments for each thread, one list after another. `kept` takes the memory of the call.
   std::vector<Argument> arguments(const Tensors& inputs, const Tensors& outputs,
@@ -161,13 +162,15 @@ struct Plan::State {
   }
 };
 
-Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& target)
-    : Plan(workload, schedule, target, *make_packer(workload)) {}
+Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& target,
+           const DiskCache& cache)
+    : Plan(workload, schedule, target, *make_packer(workload, cache)) {}
 
 Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer)
     : state_(new State{workload, schedule, target, lower(workload, schedule)}) {
   state_->prepared = prepare(workload, state_->nest, target.threads, packer);
-  state_->kernel = compile(state_->nest);
+  state_->kernel = compile(state_->nest, packer.cache());
+  state_->cache = packer.cache();
 }
 
 Plan::Plan(Plan&&) noexcept = default;
@@ -200,14 +203,14 @@ void Plan::set_values(std::string_view operand, const Tensor& values) {
   fixed = allocate_tensor(fixed.dtype, values.shape);
   copy_elements(values, fixed);
   try {
-    state_->prepared =
-        prepare(workload, state_->nest, state_->target.threads, *make_packer(workload));
+    state_->prepared = prepare(workload, state_->nest, state_->target.threads,
+                               *make_packer(workload, state_->cache));
     state_->workload = std::move(workload);
   } catch (const Error&) {
     // The new values do not factor as the old ones did, so they need a kernel that loads them.
     Schedule schedule = state_->schedule;
     std::erase_if(schedule, [](const Step& step) { return step.verb == "factor_values"; });
-    *this = Plan(workload, schedule, state_->target);
+    *this = Plan(workload, schedule, state_->target, state_->cache);
   }
 }
 
@@ -216,8 +219,8 @@ const Schedule& Plan::schedule() const { return state_->schedule; }
 double Plan::pack_seconds() const { return state_->prepared.seconds; }
 int64_t Plan::packed_bytes() const { return state_->prepared.bytes; }
 
-std::shared_ptr<Packer> make_packer(const Workload& workload) {
-  return std::make_shared<Packer>(workload);
+std::shared_ptr<Packer> make_packer(const Workload& workload, const DiskCache& cache) {
+  return std::make_shared<Packer>(workload, cache);
 }
 
 std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage) {

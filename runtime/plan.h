@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/io/disk_cache.h"
 #include "core/target.h"
 #include "core/workload/workload.h"
 #include "schedule/schedule.h"
@@ -15,8 +16,10 @@ class Packer;
 
 class Plan {
  public:
-  /// Throws `Error` if the schedule does not apply to the workload.
-  Plan(const Workload& workload, const Schedule& schedule, const Target& target);
+  /// Throws `Error` if the schedule does not apply to the workload. `cache` keeps the machine code
+  /// and the row orders.
+  Plan(const Workload& workload, const Schedule& schedule, const Target& target,
+       const DiskCache& cache = {});
   /// The same, reusing what `packer` has packed for earlier plans of this workload.
   Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer);
   Plan(Plan&&) noexcept;
@@ -44,7 +47,7 @@ class Plan {
 };
 
 /// A packer to share between the plans of one workload.
-std::shared_ptr<Packer> make_packer(const Workload& workload);
+std::shared_ptr<Packer> make_packer(const Workload& workload, const DiskCache& cache = {});
 
 /// The text of one stage of compilation: program, schedule, loops, flat, llvm or asm.
 std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage);

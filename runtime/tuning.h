@@ -23,7 +23,9 @@ struct TuneOptions {
   std::string strategy = "walker";  ///< Or anneal, random, exhaustive.
   uint64_t seed = 0;
   int64_t calls = kDefaultCalls;  ///< How many calls share the cost of packing.
-  bool progress = false;          ///< Report on standard error as the search goes.
+  /// The workload stands for all graphs of its size class, each of which is seen once.
+  bool size_class = false;
+  bool progress = false;  ///< Report on standard error as the search goes.
   /// The folder of `sptune-tuner` and `sptune-worker`. Empty means that of this executable.
   std::filesystem::path programs;
   /// If set, asked about 20 times a second. Once it says yes, the run ends with the best so far.

@@ -27,7 +27,8 @@ TuneResult run_tuner(const Parent& parent, const TuneRequest& request) {
   Log log = Log::open(options.db);
   const Workload workload = map_workload_file(parent.shared_file);
   const Target target = host_target(options.threads);
-  const LoggedWorkload logged = describe_workload(workload, target, options.graph_name);
+  LoggedWorkload logged = describe_workload(workload, target, options.graph_name);
+  if (options.size_class) logged.key = size_class_key(logged);
   const int64_t workload_id = log.add_workload(logged);
 
   const Template schedules(workload, target);

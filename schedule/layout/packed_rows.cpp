@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "schedule/layout/community_order.h"
+#include "schedule/layout/grouping_file.h"
 #include "schedule/layout/row_groups.h"
 #include "schedule/layout/windows.h"
 
@@ -329,7 +330,18 @@ Lists single_rows(const SparseTensor& matrix, RowOrder order) {
 
 struct RowPacker::State {
   SparseTensor matrix;
+  DiskCache cache;
   std::map<std::tuple<RowOrder, int, int>, Grouping> groupings;
+
+  Grouping cached_grouping(const Layout& layout) {
+    const auto start = Clock::now();
+    const GroupingFile file(cache, matrix, layout);
+    if (std::optional<Lists> groups = file.read())
+      return {std::move(*groups), seconds_since(start)};
+    const Grouping& found = grouping(layout.order, layout.group_rows, layout.group_saving);
+    file.write(found.groups);
+    return found;
+  }
 
   const Grouping& grouping(RowOrder order, int rows, int saving) {
     const std::tuple key(order, rows, rows == 1 ? 0 : saving);
@@ -343,13 +355,14 @@ struct RowPacker::State {
   }
 };
 
-RowPacker::RowPacker(SparseTensor matrix) {
+RowPacker::RowPacker(SparseTensor matrix, DiskCache cache) {
   SPTUNE_ASSERT(matrix.rank() >= 2);
   if (matrix.positions(1) > kMaxPackedEntries) {
     throw Error("a layout holds at most {} entries, and this matrix has {}; use no layout steps",
                 kMaxPackedEntries, matrix.positions(1));
   }
-  state_ = std::make_unique<State>(State{.matrix = as_matrix(std::move(matrix))});
+  state_ = std::make_unique<State>(
+      State{.matrix = as_matrix(std::move(matrix)), .cache = std::move(cache)});
 }
 
 RowPacker::RowPacker(RowPacker&&) noexcept = default;
@@ -359,7 +372,7 @@ RowPacker::~RowPacker() = default;
 PackedRows RowPacker::pack(const Layout& layout) {
   SPTUNE_ASSERT(layout.group_rows == 1 || layout.group_rows == 2 || layout.group_rows == 4);
   SPTUNE_ASSERT(layout.column_blocks == 1 || (layout.column_blocks > 1 && layout.buckets == 0));
-  const Grouping& grouping = state_->grouping(layout.order, layout.group_rows, layout.group_saving);
+  const Grouping grouping = state_->cached_grouping(layout);
 
   const auto start = Clock::now();
   const Level& level = state_->matrix.levels[1];

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "core/data/sparse_tensor.h"
+#include "core/io/disk_cache.h"
 #include "schedule/layout/layout.h"
 
 namespace sptune {
@@ -53,10 +54,10 @@ struct PackedRows {
 };
 
 /// Packs the first two levels of one structure, keeping the row orders and groups that it finds
-/// for later layouts.
+/// for later layouts, and in `cache` for later processes.
 class RowPacker {
  public:
-  explicit RowPacker(SparseTensor matrix);
+  explicit RowPacker(SparseTensor matrix, DiskCache cache = {});
   RowPacker(RowPacker&&) noexcept;
   RowPacker& operator=(RowPacker&&) noexcept;
   ~RowPacker();

@@ -48,4 +48,5 @@ def sptune(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPTUNE_DB", str(command.db))
     monkeypatch.delenv("SPTUNE_REQUIRE", raising=False)
+    monkeypatch.setenv("SPTUNE_CACHE", str(tmp_path / "cache"))
     return command

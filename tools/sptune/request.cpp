@@ -81,11 +81,11 @@ FoundPlan choose_plan(const Workload& workload, const Options& options) {
   if (!options.schedule_file.empty()) {
     const std::string text = read_short_text(options.schedule_file);
     return naming_the_file(options.schedule_file, [&] {
-      return FoundPlan{Plan(workload, parse_schedule(text), target), Source::Given};
+      return FoundPlan{Plan(workload, parse_schedule(text), target), ScheduleSource::Given};
     });
   }
   FoundPlan found = look_up(workload, target, {options.db, options.calls});
-  if (found.source != Source::Tuned) {
+  if (found.source != ScheduleSource::Tuned) {
     fmt::print(stderr, "note: {} schedule, since {}\n", to_string(found.source), found.reason);
   }
   return found;
