@@ -73,4 +73,8 @@ Target host_target(int threads) {
   return target;
 }
 
+Target generic_gpu_target() {
+  return {.chip = "no particular GPU", .vector_bytes = 16, .l2_bytes = 40 << 20, .gpu = Gpu{}};
+}
+
 }  // namespace sptune

@@ -14,12 +14,15 @@ namespace sptune {
 
 using Shape = std::vector<int64_t>;
 
+inline constexpr int kHost = -1;
+
 struct Tensor {
   DType dtype = DType::F32;
   Shape shape;
   Shape strides;  ///< In elements, of any sign. Empty means row-major without gaps.
   void* data = nullptr;
   std::shared_ptr<const void> owner;  ///< Keeps `data` alive; null if the caller does.
+  int device = kHost;  ///< Or the ordinal of the GPU that holds `data`, which only a plan can read.
 
   int64_t size() const;
   int64_t bytes() const { return size() * byte_size(dtype); }

@@ -23,6 +23,8 @@ struct Layout {
   int64_t hub_entries = 0;
   /// The columns are cut into this many equal ranges, visited in turn. Excludes `buckets`.
   int column_blocks = 1;
+  /// If not 0, every window but the last has this many groups: the work of one GPU block.
+  int window_groups = 0;
   /// Columns are stored in 16 bits, relative to their block.
   bool narrow = false;
   /// Fixed values are stored as a scale for each row and one for each column.

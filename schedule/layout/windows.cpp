@@ -23,7 +23,9 @@ class WindowCutter {
     for (uint32_t row = 0; row < rows; ++row) listed_rows += pieces(length(row));
     const int64_t work = work_of(listed_rows, level.offsets.back());
     window_work_ = std::clamp(work / kWantedWindows, kLeastWindowWork, kMostWindowWork);
-    const int64_t most_windows = listed_rows / kWindowRows + work / window_work_ + 1;
+    const int64_t most_windows = layout.window_groups > 0
+                                     ? listed_rows / layout.window_groups + 1
+                                     : listed_rows / kWindowRows + work / window_work_ + 1;
     spare_words_ = spare_words_an_entry(listed_rows, most_windows);
   }
 
@@ -40,9 +42,10 @@ class WindowCutter {
     for (size_t v = 0; v < visits.size(); ++v) {
       rows += classes_[visits[v].row_class].rows;
       entries += visits[v].entries;
-      if (rows < kWindowRows && work_of(rows, entries) < window_work_ && v + 1 < visits.size()) {
-        continue;
-      }
+      const bool full = layout_.window_groups > 0
+                            ? (v + 1) % layout_.window_groups == 0
+                            : rows >= kWindowRows || work_of(rows, entries) >= window_work_;
+      if (!full && v + 1 < visits.size()) continue;
       std::ranges::stable_sort(std::span(visits).first(v + 1).subspan(windows.starts.back()), {},
                                &Visit::row_class);
       windows.starts.push_back(v + 1);

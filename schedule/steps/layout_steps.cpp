@@ -122,6 +122,10 @@ void column_blocks(Tables& tables, const Step& step) {
   check_blocks(tables, step, layout);
 }
 
+void windows(Tables& tables, const Step& step) {
+  layout_of(tables, step).window_groups = static_cast<int>(number(step.arguments[1], 1, 1024));
+}
+
 void narrow_indices(Tables& tables, const Step& step) {
   Layout& layout = layout_of(tables, step);
   layout.narrow = true;

@@ -50,6 +50,7 @@ void row_groups(Tables& tables, const Step& step);
 void degree_buckets(Tables& tables, const Step& step);
 void split_hubs(Tables& tables, const Step& step);
 void column_blocks(Tables& tables, const Step& step);
+void windows(Tables& tables, const Step& step);
 void narrow_indices(Tables& tables, const Step& step);
 void factor_values(Tables& tables, const Step& step);
 

@@ -16,6 +16,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"degree_buckets", "STRUCTURE COUNT", Phase::Program, steps::degree_buckets},
     {"split_hubs", "STRUCTURE ENTRIES", Phase::Program, steps::split_hubs},
     {"column_blocks", "STRUCTURE COUNT", Phase::Program, steps::column_blocks},
+    {"windows", "STRUCTURE GROUPS", Phase::Program, steps::windows},
     {"narrow_indices", "STRUCTURE", Phase::Program, steps::narrow_indices},
     {"factor_values", "STRUCTURE", Phase::Program, steps::factor_values},
     {"inline", "", Phase::Program, steps::inline_stage},

@@ -9,8 +9,6 @@ namespace {
 
 /// Less work than this is done sooner than other threads wake.
 constexpr double kParallelCycles = 15'000;
-/// A stage with less than this share of the work gets no knobs.
-constexpr double kTunableShare = 0.02;
 /// Vector loops that are guessed to be this much slower than the best are not offered.
 constexpr double kVectorCostRange = 2.5;
 
@@ -22,14 +20,9 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 
 StagePlanner::StagePlanner(Draft& draft, Choices& choices, const Target& target,
                            const std::string& stage, bool tunable)
-    : draft_(draft),
-      choices_(choices),
-      target_(target),
-      name_(stage),
-      tunable_(tunable),
+    : StageEditor(draft, choices, target, stage, tunable),
       lanes_(static_cast<int>(target.vector_bytes /
-                              byte_size(compute_type(draft.tables().workload->dtype)))),
-      shape_(draft.tables(), stage) {}
+                              byte_size(compute_type(draft.tables().workload->dtype)))) {}
 
 void StagePlanner::plan() {
   if (table().loops.empty()) return;
@@ -241,57 +234,10 @@ void StagePlanner::choose_memory_steps() {
   }
 }
 
-int StagePlanner::choose(const std::string& knob, std::vector<int> values, int usual,
-                         bool ordered) {
-  return tunable_ ? choices_.choose({name_ + "." + knob, std::move(values), ordered}, usual)
-                  : usual;
-}
-
-void StagePlanner::add(const std::string& verb, Loops arguments) {
-  draft_.add({name_, verb, std::move(arguments)});
-}
-
-std::pair<std::string, std::string> StagePlanner::split(const std::string& loop,
-                                                        const std::vector<int>& factors,
-                                                        const char* outer, const char* inner) {
-  const std::string root = roots_.contains(loop) ? roots_.at(loop) : loop;
-  std::pair names(fresh_name(root + "_" + outer), fresh_name(root + "_" + inner));
-  std::string text;
-  for (const int factor : factors) text += (text.empty() ? "" : "/") + std::to_string(factor);
-  const double trips = shape_.trips.at(loop);
-  draft_.add({name_, "split", {loop, text}, {names.first, names.second}});
-  roots_[names.first] = roots_[names.second] = root;
-  shape_.trips[names.first] = std::ceil(trips / factors[0]);
-  shape_.trips[names.second] = std::min<double>(trips, factors[0]);
-  return names;
-}
-
-std::string StagePlanner::fuse(const std::string& outer, const std::string& inner) {
-  std::string name = fresh_name(outer + "_" + inner);
-  shape_.trips[name] = shape_.trips.at(outer) * shape_.trips.at(inner);
-  roots_[name] = roots_.contains(inner) ? roots_.at(inner) : inner;
-  draft_.add({name_, "fuse", {outer, inner}, {name}});
-  return name;
-}
-
-std::string StagePlanner::fresh_name(std::string name) const {
-  const Tables& tables = draft_.tables();
-  while (table().definitions.contains(name) || tables.workload->dims.contains(name) ||
-         tables.program.find_operand(name)) {
-    name += '_';
-  }
-  return name;
-}
-
 void choose_loops(Draft& draft, Choices& choices, const Target& target) {
-  const Workload& workload = *draft.tables().workload;
-  const std::vector<Stage> stages = draft.tables().program.stages;
-  double total = 0;
-  for (const Stage& stage : stages) total += scalar_cost(workload, stage);
-  for (const Stage& stage : stages) {
-    StagePlanner(draft, choices, target, stage.target,
-                 scalar_cost(workload, stage) >= kTunableShare * total)
-        .plan();
+  const Names tunable = tunable_stages(draft.tables());
+  for (const Stage& stage : std::vector(draft.tables().program.stages)) {
+    StagePlanner(draft, choices, target, stage.target, tunable.contains(stage.target)).plan();
   }
 }
 

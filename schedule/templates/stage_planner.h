@@ -9,22 +9,18 @@
 #include <string>
 #include <vector>
 
-#include "schedule/templates/choices.h"
-#include "schedule/templates/stage_shape.h"
+#include "schedule/templates/stage_editor.h"
 
 namespace sptune {
 
-class StagePlanner {
+class StagePlanner : StageEditor {
  public:
-  /// A stage that is not `tunable` gets the usual value of every knob.
   StagePlanner(Draft& draft, Choices& choices, const Target& target, const std::string& stage,
                bool tunable);
 
   void plan();
 
  private:
-  using Loops = std::vector<std::string>;
-
   // choose_loops.cpp
   void fuse_runs();
   void choose_vector_loop();
@@ -44,25 +40,7 @@ class StagePlanner {
   void add_vectors(const std::string& loop, int most_vectors);
   void add_group_rows();
 
-  int choose(const std::string& knob, std::vector<int> values, int usual, bool ordered = true);
-  void add(const std::string& verb, Loops arguments);
-  /// Names the parts `<root>_<outer>` and `<root>_<inner>`, after the variable that they come from.
-  std::pair<std::string, std::string> split(const std::string& loop,
-                                            const std::vector<int>& factors, const char* outer,
-                                            const char* inner);
-  std::string fuse(const std::string& outer, const std::string& inner);
-  std::string fresh_name(std::string name) const;
-  const StageTable& table() const { return shape_.table(); }
-  int group_rows() const { return table().class_rows.empty() ? 1 : table().class_rows[0]; }
-
-  Draft& draft_;
-  Choices& choices_;
-  const Target& target_;
-  const std::string name_;
-  const bool tunable_;
   const int lanes_;
-  StageShape shape_;
-  std::map<std::string, std::string> roots_;
 
   double cycles_ = 0;   ///< A guess, for the whole stage.
   std::string vector_;  ///< What is left of the loop to vectorize; empty in a scalar stage.
