@@ -82,7 +82,7 @@ FoundPlan best_plan(const Workload& workload, const Target& target, const std::s
   const LookupOptions lookup = {.log_path = options.db};
   if (options.tune != "more") {
     FoundPlan found = look_up(workload, target, lookup);
-    if (found.source == Source::Tuned || options.tune == "never") return found;
+    if (found.source == ScheduleSource::Tuned || options.tune == "never") return found;
   }
   tune(workload, {.db = options.db,
                   .graph_name = graph,
