@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/workload/arguments.h"
@@ -38,6 +39,31 @@ double tolerance(DType dtype) {
   }
 }
 
+bool close(double found, double expected, double tolerance) {
+  if (std::isnan(expected)) return std::isnan(found);
+  if (std::isinf(expected)) return found == expected;
+  return std::abs(found - expected) <= tolerance * (1 + std::abs(expected));
+}
+
+void spoil(const Tensor& input) {
+  if (input.size() == 0) return;
+  Random random(input.size());
+  for (const float value : {NAN, INFINITY, -INFINITY}) {
+    if (random() % 2 == 0) input.set(static_cast<int64_t>(random() % input.size()), value);
+  }
+}
+
+/// The outputs of one call, which hold `before` until then.
+Tensors call(const Plan& plan, const Tensors& inputs, double before) {
+  Tensors outputs = allocate_outputs(plan.workload());
+  for (auto& [name, output] : outputs) {
+    for (int64_t k = 0; k < output.size(); ++k) output.set(k, before);
+    output = guarded(output);
+  }
+  plan(inputs, outputs);
+  return outputs;
+}
+
 }  // namespace
 
 SparseTensor random_graph(Random& random) {
@@ -51,15 +77,16 @@ SparseTensor random_graph(Random& random) {
   }
   if (between(random, 0, 1) == 1) std::ranges::shuffle(edges, random);
 
-  // Half of the graphs have weights that factor.
+  // Half of the graphs have weights that factor, some of them with both signs.
   const bool factors = between(random, 0, 1) == 1;
+  const double least = between(random, 0, 2) == 0 ? -1.5 : 1;
   std::vector<int32_t> edge_rows;
   std::vector<int32_t> edge_columns;
   std::vector<double> weights;
   for (const auto& [row, column] : edges) {
     edge_rows.push_back(row);
     edge_columns.push_back(column);
-    weights.push_back(factors ? (1 + row % 3) * (1 + column % 4) / 8.0
+    weights.push_back(factors ? (least + row % 3) * (least + column % 4) / 8.0
                               : between(random, -8, 8) / 8.0);
   }
   const std::vector<Array<int32_t>> coordinates = {edge_rows, edge_columns};
@@ -78,24 +105,27 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
                         .generate_missing = true});
 }
 
-::testing::AssertionResult agrees_with_reference(const Workload& workload,
-                                                 const Schedule& schedule) {
+::testing::AssertionResult agrees_with_reference(const Workload& workload, const Schedule& schedule,
+                                                 Inputs kind) {
   Tensors inputs = generate_inputs(workload, 1);
-  Tensors outputs = allocate_outputs(workload);
-  for (auto& [name, input] : inputs) input = guarded(input);
-  for (auto& [name, output] : outputs) {
-    for (int64_t k = 0; k < output.size(); ++k) output.set(k, NAN);
-    output = guarded(output);
+  for (auto& [name, input] : inputs) {
+    if (kind == Inputs::WithNanAndInf) spoil(input);
+    input = guarded(input);
   }
-  Plan(workload, schedule, host_target(3))(inputs, outputs);
+  const Plan plan(workload, schedule, host_target(3));
+  const Tensors outputs = call(plan, inputs, NAN);
+  const Tensors again = call(plan, inputs, 1);
   for (const auto& [name, expected] : interpret(workload, inputs)) {
     for (int64_t k = 0; k < expected.size(); ++k) {
       const double found = outputs.at(name).get(k);
-      if (std::abs(found - expected.get(k)) <=
-          tolerance(workload.dtype) * (1 + std::abs(expected.get(k))))
+      const double second = again.at(name).get(k);
+      if (close(found, expected.get(k), tolerance(workload.dtype)) &&
+          std::bit_cast<uint64_t>(found) == std::bit_cast<uint64_t>(second)) {
         continue;
+      }
       return ::testing::AssertionFailure()
-             << name << "[" << k << "] is " << found << ", not " << expected.get(k) << ", in\n"
+             << name << "[" << k << "] is " << found << " and then " << second << ", not "
+             << expected.get(k) << ", in " << to_string(workload.dtype) << "\n"
              << to_string(workload.program) << "under\n"
              << to_string(schedule) << show_stage(workload, schedule, "loops");
     }

@@ -25,9 +25,12 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
                      const Settings& settings = {}, DType dtype = DType::F32,
                      std::optional<ValuesKind> values = {});
 
+enum class Inputs : uint8_t { Finite, WithNanAndInf };
+
 /// Runs the schedule on three threads, with every operand ending at a page that cannot be touched.
-::testing::AssertionResult agrees_with_reference(const Workload& workload,
-                                                 const Schedule& schedule);
+/// A second call must give the same bits.
+::testing::AssertionResult agrees_with_reference(const Workload& workload, const Schedule& schedule,
+                                                 Inputs kind = Inputs::Finite);
 
 /// Steps drawn at random, of which those that apply are kept.
 Schedule random_schedule(const Workload& workload, Random& random);

@@ -1,11 +1,12 @@
 // Whatever the schedule, a plan computes what the interpreter does. SPTUNE_PROPERTY_CASES sets how
 // many cases each operator gets.
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
-#include "core/error.h"
 #include "ops/catalogue.h"
 #include "runtime/cases.h"
+#include "schedule/steps/steps.h"
 #include "schedule/templates/template.h"
 
 namespace sptune::test {
@@ -59,15 +60,18 @@ std::vector<Subject> subjects() {
       built_in("segment_reduce", {{"F", 20}}, reductions),
       built_in("tensor_sum", {}),
       built_in("masked_tensor_sum", {}),
-      built_in("ragged_sum", {}),
+      built_in("ragged_sum", {}, each("levels", {"1", "2"})),
       dense("scatter_nd", {{"D", 20}, {"U", 60}, {"F", 20}},
             each("mode", {"update", "add", "mul", "min", "max"})),
-      dense("gemm", {{"M", 40}, {"N", 40}, {"K", 40}}),
+      dense("gemm", {{"M", 40}, {"N", 40}, {"K", 40}},
+            {{}, {{"transpose_a", "true"}}, {{"transpose_b", "true"}}}),
       dense("zero_pad2d", {{"N", 2}, {"C", 3}, {"H", 9}, {"W", 20}}, each("pad", {"1", "3"})),
       dense("conv2d", {{"N", 2}, {"C", 3}, {"H", 6}, {"W", 12}, {"O", 20}},
             {{{"pad", "1"}}, {{"pad", "2"}, {"stride", "2"}, {"dilation", "2"}, {"bias", "true"}}}),
       dense("cross_entropy", {{"B", 9}, {"C", 40}}),
       dense("lltm", {{"B", 20}, {"I", 9}, {"S", 9}, {"C", 5}}),
+      {"gatv2", SPTUNE_SOURCE "/examples/gatv2.sp", {{"H", 3}, {"D", 20}}},
+      {"mttkrp", SPTUNE_SOURCE "/examples/mttkrp.sp", {{"K", 9}, {"F", 20}}},
       {"nested_walks",
        "op two_hops(A: [M, sparse N], X: [M, F]) -> (Y: [M, F]) {\n"
        "  Y[i, f] = sum(k in A[i], j in A'[k]) A[i, k] * A[j, k] * X[j, f] }",
@@ -80,21 +84,33 @@ std::vector<Subject> subjects() {
   };
 }
 
-Workload random_workload(const Subject& subject, Random& random) {
+constexpr std::array kTypes = {DType::F32, DType::F64, DType::BF16, DType::F16};
+
+/// Consecutive seeds go through the types, and every seventh has no entries or no rows.
+Workload random_workload(const Subject& subject, int seed, Random& random) {
   Dims dims;
-  for (const auto& [name, most] : subject.most)
+  for (const auto& [name, most] : subject.most) {
     dims[name] = between(random, 1, static_cast<int>(most));
+  }
   const auto pick = [&](const auto& list) {
     return list[between(random, 0, static_cast<int>(list.size()) - 1)];
   };
   const Settings settings = pick(subject.variants);
-  const DType dtype =
-      pick(std::vector{DType::F32, DType::F32, DType::F32, DType::F64, DType::BF16, DType::F16});
+  const DType dtype = kTypes[seed % kTypes.size()];
   if (!subject.on_graph) return workload_of(subject.op, {}, dims, settings, dtype);
-  const ValuesKind values =
-      pick(std::vector{ValuesKind::None, ValuesKind::Fixed, ValuesKind::Call});
-  return workload_of(subject.op, random_graph(random), dims, settings, dtype, values);
+  const ValuesKind values = pick(std::array{ValuesKind::None, ValuesKind::Fixed, ValuesKind::Call});
+  const std::vector<int64_t> no_entries(pick(std::array{1, 4}));
+  return workload_of(subject.op, seed % 7 == 6 ? from_csr(3, no_entries, {}) : random_graph(random),
+                     dims, settings, dtype, values);
 }
+
+/// Differs from subject to subject, so that each meets other graphs and steps.
+Random random_for(const Subject& subject, int seed) {
+  std::seed_seq label(subject.label.begin(), subject.label.end());
+  return Random(Random(label)() + seed);
+}
+
+Inputs inputs_for(int seed) { return seed % 3 == 2 ? Inputs::WithNanAndInf : Inputs::Finite; }
 
 int cases_for(const Subject& subject) {
   const char* given = std::getenv("SPTUNE_PROPERTY_CASES");
@@ -105,32 +121,33 @@ class Property : public ::testing::TestWithParam<Subject> {};
 
 TEST_P(Property, RandomSchedulesAgreeWithTheReference) {
   for (int seed = 0; seed < cases_for(GetParam()); ++seed) {
-    Random random(seed);
-    const Workload workload = random_workload(GetParam(), random);
-    const Schedule schedule = random_schedule(workload, random);
     SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random = random_for(GetParam(), seed);
+    const Workload workload = random_workload(GetParam(), seed, random);
+    const Schedule schedule = random_schedule(workload, random);
     ASSERT_EQ(parse_schedule(to_string(schedule)), schedule);
-    ASSERT_TRUE(agrees_with_reference(workload, schedule));
+    ASSERT_TRUE(agrees_with_reference(workload, schedule, inputs_for(seed)));
   }
 }
 
 TEST_P(Property, EveryConfigOfTheSpaceIsLegalAndRight) {
   for (int seed = 0; seed < cases_for(GetParam()) / 2; ++seed) {
-    Random random(seed);
-    const Workload workload = random_workload(GetParam(), random);
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random = random_for(GetParam(), seed);
+    const Workload workload = random_workload(GetParam(), seed, random);
     // Tiny caches bring out the knobs that large graphs have.
+    const bool wide = between(random, 0, 1) == 1;
     const Target target{.threads = 3,
-                        .vector_bytes = seed % 2 == 0 ? 32 : 64,
-                        .vector_registers = seed % 2 == 0 ? 16 : 32,
+                        .vector_bytes = wide ? 64 : 32,
+                        .vector_registers = wide ? 32 : 16,
                         .l2_bytes = 64};
     const Template tuned(workload, target);
-    SCOPED_TRACE("seed " + std::to_string(seed));
     ASSERT_EQ(tuned.schedule(tuned.default_config()), default_schedule(workload, target));
     Config config = tuned.default_config();
     for (size_t knob = 0; seed > 0 && knob < config.size(); ++knob) {
       config[knob] = between(random, 0, static_cast<int>(tuned.space()[knob].values.size()) - 1);
     }
-    ASSERT_TRUE(agrees_with_reference(workload, tuned.schedule(config)));
+    ASSERT_TRUE(agrees_with_reference(workload, tuned.schedule(config), inputs_for(seed)));
   }
 }
 
@@ -141,6 +158,32 @@ TEST(PropertySubjects, CoverTheCatalogue) {
   const std::vector<Subject> all = subjects();
   for (const BuiltIn& op : built_in_operators())
     EXPECT_GT(std::ranges::count(all, op.name, &Subject::op), 0) << op.name;
+}
+
+TEST(PropertySubjects, CoverEveryStep) {
+  Names unused;
+  for (const Verb& verb : verbs()) unused.emplace(verb.name);
+  for (const Subject& subject : subjects()) {
+    for (int seed = 0; seed < cases_for(subject) && !unused.empty(); ++seed) {
+      Random random = random_for(subject, seed);
+      const Workload workload = random_workload(subject, seed, random);
+      for (const Step& step : random_schedule(workload, random)) unused.erase(step.verb);
+    }
+  }
+  EXPECT_EQ(unused, Names{});
+}
+
+TEST(DefaultSchedule, IsRightAtEveryWidth) {
+  for (const Subject& subject : subjects()) {
+    if (subject.label != "spmm" && subject.label != "sddmm") continue;
+    for (int width = 1; width <= 130; ++width) {
+      SCOPED_TRACE("width " + std::to_string(width));
+      Random random = random_for(subject, width);
+      const Workload workload =
+          workload_of(subject.op, random_graph(random), {{"F", width}}, {}, kTypes[random() % 4]);
+      ASSERT_TRUE(agrees_with_reference(workload, default_schedule(workload, host_target(3))));
+    }
+  }
 }
 
 }  // namespace
