@@ -24,6 +24,8 @@ int even_tile(int64_t total, int most) { return divide_up(total, divide_up(total
 /// How many vectors of the vector loop go into the tile.
 int StagePlanner::choose_vectors(const char* knob, int most, int usual) {
   const auto limit = shape_.loop(vector_).limit;
+  // The sets of a group are many and short, and each has its own copy of the tile.
+  if (!limit && group_rows() > 1) most = 1;
   const auto fit = [&](int vectors) {
     vectors = std::clamp(vectors, 1, most);
     return limit ? even_tile(divide_up(*limit, lanes_), vectors) : vectors;
