@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "core/io/formats.h"
@@ -47,6 +48,18 @@ bool all_numbers(const Words& words) {
   return std::ranges::all_of(words, [](auto word) { return parse_real(word).has_value(); });
 }
 
+/// Throws `Error` on a title that gives the columns another order.
+bool is_title(const Words& words) {
+  const std::array<std::string, 3> usual = {"head", "relation", "tail"};
+  std::array<std::string, 3> found;
+  std::ranges::transform(words, found.begin(), lower_case);
+  if (found != usual && std::ranges::is_permutation(found, usual)) {
+    throw Error("the columns are {}, {} and {}, but their order must be head, relation and tail",
+                found[0], found[1], found[2]);
+  }
+  return found == usual;
+}
+
 }  // namespace
 
 LoadedGraph read_triples(LineReader& lines) {
@@ -58,8 +71,7 @@ LoadedGraph read_triples(LineReader& lines) {
   while (const std::optional<std::string_view> line = lines.next_line(numbered ? "" : "%#")) {
     try {
       const Words words = split_triple(*line);
-      if (!numbered && split_words(lower_case(*line)) == Words{"head", "relation", "tail"})
-        continue;
+      if (!numbered && is_title(words)) continue;
       if (!numbered) numbered = all_numbers(words);
       if (!*numbered && all_numbers(words)) {
         throw Error("these are numbers, but earlier lines have names; put # before a title");

@@ -183,6 +183,7 @@ def test_triples(sptune, text, shape):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
+        ("g.tsv", "Head\ttail\trelation\na\tb\tr\n", "line 1: the columns are head, tail and rel"),
         ("a.tsv", "0 1 0.5\n", "line 1: expected an id from 0 to 2147483646, but found '0.5'"),
         ("a.tsv", "from type to\n0 1 2\n", "line 2: these are numbers, but earlier lines have"),
         ("a.tsv", "a r b\na b\n", "line 2: expected head, relation and tail"),
