@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 namespace sptune {
 namespace {
@@ -124,25 +125,39 @@ Value* emit_merge(llvm::IRBuilderBase& builder, Op op, Value* total, Value* term
   // The comparison keeps a NaN total. LLVM's own `maximum` also orders zeros, at twice the cost.
   Value* wins =
       op == Op::Max ? builder.CreateFCmpOGT(term, total) : builder.CreateFCmpOLT(term, total);
-  Value* best = builder.CreateSelect(wins, term, total);
-  Value* is_nan = builder.CreateFCmpUNO(term, term);
-  llvm::Type* type = term->getType();
-  if (!type->isVectorTy()) return builder.CreateSelect(is_nan, term, best);
-  llvm::Type* bits = type->getWithNewType(builder.getIntNTy(type->getScalarSizeInBits()));
-  return builder.CreateBitCast(
-      builder.CreateOr(builder.CreateBitCast(best, bits), builder.CreateSExt(is_nan, bits)), type);
+  return builder.CreateSelect(builder.CreateFCmpORD(term, term),
+                              builder.CreateSelect(wins, term, total), term);
 }
 
-Value* emit_merge_lanes(llvm::IRBuilderBase& builder, Op op, Value* vector) {
+Value* emit_merge_lanes(llvm::IRBuilderBase& builder, Op op, std::vector<Value*> vectors) {
   const int lanes =
-      static_cast<int>(llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements());
-  llvm::SmallVector<int> upper(lanes);
-  for (int half = lanes / 2; half > 0; half /= 2) {
-    for (int lane = 0; lane < lanes; ++lane)
-      upper[lane] = lane < half ? lane + half : llvm::PoisonMaskElem;
-    vector = emit_merge(builder, op, vector, builder.CreateShuffleVector(vector, upper));
+      static_cast<int>(llvm::cast<llvm::FixedVectorType>(vectors[0]->getType())->getNumElements());
+  llvm::SmallVector<int> near(lanes), far(lanes);
+  // Lane k of a vector holds a part of its result k % results. Each round halves the vectors.
+  int results = 1;
+  for (; vectors.size() > 1; results *= 2) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      near[lane] = (lane & ~results) + ((lane & results) != 0 ? lanes : 0);
+      far[lane] = near[lane] + results;
+    }
+    std::vector<Value*> halved;
+    for (size_t index = 0; index < vectors.size(); index += 2) {
+      Value* a = vectors[index];
+      Value* b = vectors[std::min(index + 1, vectors.size() - 1)];
+      Value* first = builder.CreateShuffleVector(a, b, near);
+      halved.push_back(emit_merge(builder, op, first, builder.CreateShuffleVector(a, b, far)));
+    }
+    vectors = std::move(halved);
   }
-  return builder.CreateExtractElement(vector, uint64_t{0});
+  Value* vector = vectors[0];
+  for (int half = lanes / 2; half >= results; half /= 2) {
+    std::iota(near.begin(), near.end(), 0);
+    const llvm::ArrayRef<int> order = near;
+    Value* lower = builder.CreateShuffleVector(vector, order.take_front(half));
+    vector = emit_merge(builder, op, lower,
+                        builder.CreateShuffleVector(vector, order.slice(half, half)));
+  }
+  return vector;
 }
 
 Value* emit_function(llvm::IRBuilderBase& builder, Op op, Value* x) {

@@ -1,6 +1,8 @@
 // Arithmetic on reals that takes more than one instruction. Each works on scalars and vectors.
 #pragma once
 
+#include <vector>
+
 #include "core/data/dtype.h"
 #include "core/language/expr.h"
 
@@ -13,8 +15,10 @@ namespace sptune {
 
 /// `Add`, `Mul`, `Max` or `Min`. A NaN in either argument gives NaN.
 llvm::Value* emit_merge(llvm::IRBuilderBase& builder, Op op, llvm::Value* total, llvm::Value* term);
-/// Merges the lanes of a vector pairwise, in a fixed order.
-llvm::Value* emit_merge_lanes(llvm::IRBuilderBase& builder, Op op, llvm::Value* vector);
+/// Merges the lanes of `vectors[k]` into lane k of the result, pairwise and in a fixed order. That
+/// takes about three instructions a vector. There may be as many vectors as each has lanes.
+llvm::Value* emit_merge_lanes(llvm::IRBuilderBase& builder, Op op,
+                              std::vector<llvm::Value*> vectors);
 
 /// `Exp`, `Log`, `Tanh` or `Sigmoid`, within 4 units in the last place. Results of exp and sigmoid
 /// below twice the least normal number may be 0.

@@ -80,9 +80,8 @@ Value* Expressions::compute(const Expr& expr) {
                  : llvm::ConstantInt::get(type_of(expr->type, false), expr->integer);
     case Op::Var: return variables.at(expr->name);
     case Op::Load: {
-      const Access element = access(expr);
-      reads_of_written_ += element.buffer.written ? 1 : 0;
-      return emit_load(b_, element);
+      reads_of_written_ += buffers.at(expr->name).written ? 1 : 0;
+      return read(expr);
     }
     case Op::And: return choose(args[0], args[1], boolean(false));
     case Op::Or: return choose(args[0], boolean(true), args[1]);
@@ -120,13 +119,37 @@ Value* Expressions::binary(const Expr& expr) {
   return (integers ? integer_op : real_op)(b_, expr->op, left, right);
 }
 
+/// Lanes that read within a short window, in a constant pattern, load it once and shuffle.
+Value* Expressions::read(const Expr& load) {
+  const Expr& index = load->args[0];
+  if (!varies(index) || is_contiguous(index)) return emit_load(b_, access(load));
+  const bool whole = !lanes_->mask || (buffers.at(load->name).is_private && !lanes_->conditional);
+  const auto count = static_cast<int>(whole ? lanes_->count : lanes_->leading);
+  auto offsets =
+      count > 0 ? offsets_along(index, lane_variable_, count, std::min<int>(2 * count, kMaxLanes))
+                : std::nullopt;
+  if (!offsets) return emit_load(b_, access(load));
+  const Lanes window{static_cast<unsigned>(std::ranges::max(*offsets) + 1)};
+  offsets->resize(lanes_->count, 0);
+  return b_.CreateShuffleVector(emit_load(b_, access(load->name, first_lane(index), &window)),
+                                *offsets);
+}
+
+bool Expressions::is_contiguous(const Expr& index) const {
+  if (const auto stride = stride_along(index, lane_variable_)) return stride == 1;
+  const auto count = static_cast<int>(lanes_->count);
+  const auto offsets = offsets_along(index, lane_variable_, count, count);
+  return offsets && std::ranges::adjacent_find(*offsets, std::greater_equal()) == offsets->end();
+}
+
 Access Expressions::access(const Expr& load) {
-  Access result{buffers.at(load->name)};
-  Expr index = load->args[0];
-  if (varies(index)) {
-    result.lanes = lanes();
-    if (stride_along(index, lane_variable_) == 1) index = first_lane(index);
-  }
+  const Expr& index = load->args[0];
+  if (!varies(index)) return access(load->name, index, nullptr);
+  return access(load->name, is_contiguous(index) ? first_lane(index) : index, lanes());
+}
+
+Access Expressions::access(const std::string& buffer, const Expr& index, const Lanes* lanes) {
+  Access result{.buffer = buffers.at(buffer), .lanes = lanes};
   // A constant is added last, so that it becomes the instruction's displacement.
   const bool displaced = index->op == Op::Add && as_constant(index->args[1]);
   llvm::Type* element = stored_type(b_, result.buffer.dtype);

@@ -43,6 +43,9 @@ class Expressions {
 
  private:
   llvm::Value* compute(const Expr& expr);
+  llvm::Value* read(const Expr& load);
+  bool is_contiguous(const Expr& index) const;
+  Access access(const std::string& buffer, const Expr& index, const Lanes* lanes);
   llvm::Value* binary(const Expr& expr);
   llvm::Value* choose(const Expr& condition, const Expr& if_true, const Expr& if_false);
   llvm::Value* search(const Expr& expr);

@@ -3,23 +3,42 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include <span>
+
 #include "codegen/arithmetic.h"
 #include "codegen/expressions.h"
+#include "core/error.h"
 
 namespace sptune {
 namespace {
 
 using llvm::Value;
 
-bool is_multiple(const Expr& expr, int64_t factor) {
-  const auto arg = [&](int index) { return is_multiple(expr->args[index], factor); };
-  switch (expr->op) {
-    case Op::Constant: return expr->integer % factor == 0;
-    case Op::Add:
-    case Op::Sub: return arg(0) && arg(1);
-    case Op::Mul: return arg(0) || arg(1);
-    default: return false;
+/// The update of a vector loop that does nothing but merge its lanes into one element.
+const Update* lane_merge(const Stmt& stmt) {
+  const auto* loop = std::get_if<For>(&stmt);
+  if (!loop || loop->kind != LoopKind::Vector || loop->body.size() != 1) return nullptr;
+  const auto* update = std::get_if<Update>(&loop->body[0]);
+  return update && as_constant(loop->end) && !depends_on(update->target, loop->variable) ? update
+                                                                                         : nullptr;
+}
+
+/// How many statements at the front of `block` merge lanes alike, and can share their shuffles.
+size_t count_lane_merges(std::span<const Stmt> block) {
+  const Update* first = lane_merge(block[0]);
+  if (!first) return 0;
+  const int64_t limit = *std::get<For>(block[0]).limit;
+  size_t count = 1;
+  for (; count < std::min<size_t>(block.size(), lanes_for(limit)); ++count) {
+    const Update* next = lane_merge(block[count]);
+    if (!next || next->op != first->op || std::get<For>(block[count]).limit != limit ||
+        next->value->op != Op::Load || next->value->name == first->target->name ||
+        next->target->name != first->target->name ||
+        as_constant(next->target->args[0] - lane_merge(block[count - 1])->target->args[0]) <= 0) {
+      break;
+    }
   }
+  return count;
 }
 
 class Statements {
@@ -91,7 +110,7 @@ class Statements {
     const bool streaming =
         store.streaming && target.lanes &&
         target.lanes->count * byte_size(target.buffer.dtype) >= 16 &&
-        is_multiple(exprs_.first_lane(store.target->args[0]), target.lanes->count);
+        as_constant(exprs_.first_lane(store.target->args[0]) % int64_t{target.lanes->count}) == 0;
     streamed_ = streamed_ || streaming;
     emit_store(b_, target, target.lanes ? exprs_.broadcast(value) : value, streaming);
   }
@@ -99,31 +118,56 @@ class Statements {
   void operator()(const Update& update) {
     Value* term = exprs_.value(update.value);
     const Access target = exprs_.access(update.target);
-    if (const Lanes* lanes = exprs_.lanes()) {
+    if (exprs_.lanes()) {
+      SPTUNE_ASSERT(target.lanes);
       term = exprs_.broadcast(term);
-      if (!target.lanes) {
-        if (lanes->mask) {
-          term = b_.CreateSelect(lanes->mask, term,
-                                 exprs_.broadcast(exprs_.value(identity(update.op))));
-        }
-        term = emit_merge_lanes(b_, update.op, term);
-      }
     }
     emit_store(b_, target, emit_merge(b_, update.op, emit_load(b_, target), term), false);
   }
 
   void operator()(const Prefetch& prefetch) {
-    Value* address = exprs_.access(prefetch.target).address;
-    Value* for_reading = b_.getInt32(0);
+    const Access target = exprs_.access(prefetch.target);
+    Value* address = target.address;
+    Value* for_writing = b_.getInt32(target.buffer.written ? 1 : 0);
     Value* into_every_level = b_.getInt32(3);
     Value* data = b_.getInt32(1);
     b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {address->getType()},
-                       {address, for_reading, into_every_level, data});
+                       {address, for_writing, into_every_level, data});
   }
 
  private:
-  void emit(const Block& block) {
-    for (const Stmt& stmt : block) std::visit(*this, stmt);
+  void emit(std::span<const Stmt> block) {
+    while (!block.empty()) {
+      const size_t merges = count_lane_merges(block);
+      merges > 0 ? emit_lane_merges(block.first(merges)) : std::visit(*this, block[0]);
+      block = block.subspan(std::max<size_t>(merges, 1));
+    }
+  }
+
+  void emit_lane_merges(std::span<const Stmt> merges) {
+    const Op op = lane_merge(merges[0])->op;
+    std::vector<Value*> terms;
+    std::vector<Access> targets;
+    for (const Stmt& stmt : merges) {
+      const For& loop = std::get<For>(stmt);
+      exprs_.in_lanes(loop.variable, loop.end, lanes_for(*loop.limit), [&] {
+        Value* term = exprs_.broadcast(exprs_.value(lane_merge(stmt)->value));
+        Value* mask = exprs_.lanes()->mask;
+        terms.push_back(
+            mask ? b_.CreateSelect(mask, term, exprs_.broadcast(exprs_.value(identity(op))))
+                 : term);
+      });
+      targets.push_back(exprs_.access(lane_merge(stmt)->target));
+    }
+    Value* merged = emit_merge_lanes(b_, op, std::move(terms));
+    Value* totals = llvm::Constant::getNullValue(merged->getType());
+    for (size_t k = 0; k < targets.size(); ++k) {
+      totals = b_.CreateInsertElement(totals, emit_load(b_, targets[k]), k);
+    }
+    totals = emit_merge(b_, op, totals, merged);
+    for (size_t k = 0; k < targets.size(); ++k) {
+      emit_store(b_, targets[k], b_.CreateExtractElement(totals, k), false);
+    }
   }
 
   void emit_lanes(const For& loop) {

@@ -49,6 +49,10 @@ std::optional<size_t> StageTable::accumulator_depth() const {
   return std::nullopt;
 }
 
+std::vector<Expr> StageTable::accesses(std::string_view buffer) const {
+  return buffer == name ? std::vector{sinks.front().target} : reads_of(body(), buffer);
+}
+
 void substitute(StageTable& stage, const Bindings& bindings) {
   const auto update = [&](auto&... exprs) { ((exprs = substitute(exprs, bindings)), ...); };
   for (Loop& loop : stage.loops) {

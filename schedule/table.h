@@ -75,6 +75,12 @@ struct PrefetchAhead {
   int64_t distance = 0;
 };
 
+/// Inside the loop `within`, the terms are reduced once for all iterations of `between`.
+struct ReducedOnce {
+  std::string between;
+  std::string within;
+};
+
 /// Computed inside the stage `host`, which runs the loops `fixed` in its place.
 struct Attachment {
   std::string host;
@@ -103,6 +109,7 @@ struct StageTable {
   std::vector<Expr> local_shape;  ///< Of the target, if attached.
   std::optional<Share> share;
   std::optional<std::string> cache_write;
+  std::optional<ReducedOnce> once;
   std::vector<CacheRead> cache_reads;
   std::vector<PrefetchAhead> prefetches;
   bool streams = false;
@@ -121,6 +128,8 @@ struct StageTable {
   size_t reduction_depth() const;
   /// Where local accumulators live. Without any, the reduction accumulates in its target.
   std::optional<size_t> accumulator_depth() const;
+  /// Of the stage's own target, its element; of any other buffer, what every point reads.
+  std::vector<Expr> accesses(std::string_view buffer) const;
   /// The expression that is evaluated at every point.
   const Expr& body() const { return accumulation ? accumulation->term : sinks.front().value; }
   Expr& body() { return accumulation ? accumulation->term : sinks.front().value; }

@@ -39,6 +39,29 @@ std::optional<Expr> fold_constants(Op op, int64_t a, int64_t b) {
   return result;
 }
 
+/// `expr / divisor`, if the shape of `expr` shows that nothing remains.
+std::optional<Expr> exact_quotient(const Expr& expr, int64_t divisor) {
+  if (const auto value = as_constant(expr)) {
+    return *value % divisor == 0 ? std::optional<Expr>(*value / divisor) : std::nullopt;
+  }
+  if (expr->op != Op::Add && expr->op != Op::Sub && expr->op != Op::Mul) return std::nullopt;
+  const auto left = exact_quotient(expr->args[0], divisor);
+  const auto right = exact_quotient(expr->args[1], divisor);
+  if (expr->op != Op::Mul) {
+    return left && right ? std::optional(make(expr->op, {*left, *right})) : std::nullopt;
+  }
+  if (right) return expr->args[0] * *right;
+  return left ? std::optional(*left * expr->args[1]) : std::nullopt;
+}
+
+/// `Div` or `Mod` of a multiple of the divisor plus a constant.
+std::optional<Expr> fold_division(Op op, const Expr& a, int64_t divisor) {
+  const int64_t rest = std::max<int64_t>(constant_of(Op::Add, a).value_or(0), 0);
+  const auto quotient = exact_quotient(rest > 0 ? a->args[0] : a, divisor);
+  if (!quotient) return std::nullopt;
+  return op == Op::Div ? *quotient + rest / divisor : rest % divisor;
+}
+
 /// Sums end as `x + constant`, so that unrolled accesses share `x` and differ by a displacement.
 std::optional<Expr> fold_integers(Op op, const Expr& a, const Expr& b) {
   const auto left = as_constant(a);
@@ -68,10 +91,9 @@ std::optional<Expr> fold_integers(Op op, const Expr& a, const Expr& b) {
       if (right && constant_of(Op::Mul, a)) return a->args[0] * (a->args[1] * b);
       break;
     case Op::Div:
-      if (right == 1) return a;
-      break;
     case Op::Mod:
-      if (right == 1) return 0;
+      if (right == 1) return op == Op::Div ? a : 0;
+      if (right > 1) return fold_division(op, a, *right);
       break;
     default: break;
   }

@@ -130,6 +130,10 @@ Names free_variables(const Expr& expr);
 bool depends_on(const Expr& expr, std::string_view variable);
 /// The constant by which an integer `expr` grows when `variable` grows by one, if there is one.
 std::optional<int64_t> stride_along(const Expr& expr, std::string_view variable);
+/// How far `expr` lies past its value at `variable` = 0, for each value below `count`, if that is
+/// constant and within [0, `window`).
+std::optional<std::vector<int>> offsets_along(const Expr& expr, const std::string& variable,
+                                              int count, int window);
 
 /// In the operator language's notation.
 std::string to_string(const Expr& expr);

@@ -64,4 +64,16 @@ std::optional<int64_t> stride_along(const Expr& expr, std::string_view variable)
   return as_constant(make(expr->op, {*left, *right}));
 }
 
+std::optional<std::vector<int>> offsets_along(const Expr& expr, const std::string& variable,
+                                              int count, int window) {
+  const Expr first = substitute(expr, {{variable, 0}});
+  std::vector<int> offsets = {0};
+  for (int value = 1; value < count; ++value) {
+    const int64_t offset = as_constant(substitute(expr, {{variable, value}}) - first).value_or(-1);
+    if (offset < 0 || offset >= window) return std::nullopt;
+    offsets.push_back(static_cast<int>(offset));
+  }
+  return offsets;
+}
+
 }  // namespace sptune

@@ -65,6 +65,16 @@ std::optional<Expr> open_tile(Block& block, const Known& known, const Names& inn
   return tile;
 }
 
+/// If `loop` steps through an extent in tiles of the size `tile`, that extent.
+std::optional<Expr> tiled_extent(const For& loop, const Expr& tile) {
+  const auto factor = as_constant(tile->args[0]);
+  const Expr whole = substitute(tile->args[1], {{loop.variable, 0}});
+  const bool steps = factor && stride_along(tile->args[1], loop.variable) == -*factor &&
+                     loop.kind == LoopKind::Serial && as_constant(loop.begin) == 0 &&
+                     loop.end == ceil_div(whole, *factor);
+  return steps ? std::optional(whole) : std::nullopt;
+}
+
 class Unroller {
  public:
   /// `block`, directly inside a new variable.
@@ -96,24 +106,47 @@ class Unroller {
     const auto extent = as_constant(end - begin);
     const auto copies = extent ? extent : loop.limit;
     if (extent.value_or(2) <= 1 || (loop.kind == LoopKind::Unrolled && copies)) {
+      Block* rest = &result;
       for (int64_t k = 0; k < *copies; ++k) {
         count_statement();
-        Block body = scope(loop.body, known.with(loop.variable, begin + k));
-        if (extent) {
-          append(result, std::move(body));
-        } else {
-          result.emplace_back(If{less(begin + k, end), std::move(body)});
-        }
+        if (!extent) rest = &std::get<If>(rest->emplace_back(If{less(begin + k, end)})).body;
+        append(*rest, scope(loop.body, known.with(loop.variable, begin + k)));
       }
       return;
     }
     const std::string name = fresh(loop.variable);
-    const bool vector = loop.kind == LoopKind::Vector;
-    Block body = scope(loop.body, known.with(loop.variable, (vector ? begin : 0) + var(name)));
-    if (body.empty()) return;
-    const LoopKind kind = loop.kind == LoopKind::Unrolled ? LoopKind::Serial : loop.kind;
-    result.emplace_back(For{name, vector ? 0 : begin, vector ? end - begin : end, kind, loop.limit,
-                            std::move(body)});
+    if (loop.kind == LoopKind::Vector) {
+      add(For{name, 0, end - begin, loop.kind, loop.limit,
+              scope(loop.body, known.with(loop.variable, begin + var(name)))},
+          result);
+      return;
+    }
+    For kept{name, begin, end, loop.kind == LoopKind::Unrolled ? LoopKind::Serial : loop.kind,
+             loop.limit};
+    const Known inside = known.with(loop.variable, var(name));
+    const auto tile = open_tile(loop.body, inside, {});
+    const auto whole = tile ? tiled_extent(kept, *tile) : std::nullopt;
+    if (!whole) {
+      kept.body = scope(loop.body, inside);
+      add(std::move(kept), result);
+      return;
+    }
+    // The short tile can only be the last, so it follows the loop instead of being tested for.
+    const Expr& factor = (*tile)->args[0];
+    const Expr rest = *whole % factor;
+    kept.end = *whole / factor;
+    kept.body = scope(loop.body, inside.with_tile(*tile, factor));
+    const std::string last = fresh(loop.variable);
+    const Known in_last = known.with(loop.variable, var(last));
+    Block tail = scope(loop.body, in_last.with_tile(substitute(*tile, {{name, var(last)}}), rest));
+    add(std::move(kept), result);
+    Block& then =
+        as_constant(rest) > 0 ? result : std::get<If>(result.emplace_back(If{less(0, rest)})).body;
+    then.emplace_back(Let{last, *whole / factor, std::move(tail)});
+  }
+
+  static void add(For loop, Block& result) {
+    if (!loop.body.empty()) result.emplace_back(std::move(loop));
   }
 
   void expand(If& branch, const Known& known, Block& result) {

@@ -38,6 +38,12 @@ Share parse_share(const std::string& word) {
 
 }  // namespace
 
+bool changes_terms(const Tables& tables, const StageTable& stage, const std::string& loop) {
+  const auto bounds = [&](const Loop& other) { return depends_on(other.begin + other.end, loop); };
+  return depends_on(stage.body(), loop) || depends_on(stage.accumulation->guard, loop) ||
+         std::ranges::any_of(stage.loops, bounds) || !tables.guests_of(stage).empty();
+}
+
 namespace steps {
 
 void bind(Tables& tables, const Step& step) {
@@ -74,6 +80,22 @@ void rfactor(Tables& tables, const Step& step) {
   }
   require_limit(loop, kMaxUnroll);
   loop.factored = true;
+}
+
+void reduce_once(Tables& tables, const Step& step) {
+  StageTable& stage = tables.stage(step.stage);
+  const Loop& between = stage.loops[stage.index_of(step.arguments[0])];
+  const Loop& within = stage.loops[stage.index_of(step.arguments[1])];
+  if (between.reduces) throw Error("{} reduces, and has no results to share", between.name);
+  if (!within.reduces) throw Error("{} does not reduce", within.name);
+  if (!stage.accumulation->merge) {
+    throw Error("{} keeps the last point, so partial results cannot be merged", stage.name);
+  }
+  if (stage.once) throw Error("{} has a reduce_once already", stage.name);
+  if (changes_terms(tables, stage, between.name)) {
+    throw Error("the terms of {} change with {}", stage.name, between.name);
+  }
+  stage.once = {between.name, within.name};
 }
 
 }  // namespace steps

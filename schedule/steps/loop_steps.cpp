@@ -19,6 +19,9 @@ size_t plain_loop(const StageTable& stage, const std::string& name) {
   if ((loop.kind != LoopKind::Serial && !in_buckets) || loop.factored) {
     throw Error("{} is already bound, unrolled, vectorized or factored", name);
   }
+  if (stage.once && (stage.once->between == name || stage.once->within == name)) {
+    throw Error("{} takes part in reduce_once; do this first", name);
+  }
   return index;
 }
 

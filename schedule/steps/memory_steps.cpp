@@ -57,13 +57,14 @@ void cache_write(Tables& tables, const Step& step) {
 
 void prefetch(Tables& tables, const Step& step) {
   StageTable& stage = tables.stage(step.stage);
-  const std::string buffer = buffer_read(tables, stage, step);
+  const bool own = step.arguments[0] == stage.name && !stage.attachment;
+  const std::string buffer = own ? stage.name : buffer_read(tables, stage, step);
   const std::string& loop = step.arguments[1];
   if (stage.loops[stage.index_of(loop)].of_layout) {
     throw Error("{} belongs to a layout, and has nothing ahead", loop);
   }
   const auto moves = [&](const Expr& read) { return depends_on(read, loop); };
-  if (std::ranges::none_of(reads_of(stage.body(), buffer), moves)) {
+  if (std::ranges::none_of(stage.accesses(buffer), moves)) {
     throw Error("what is read of {} does not change with {}", buffer, loop);
   }
   stage.prefetches.push_back({buffer, loop, number(step.arguments[2], 1, kMaxPrefetchDistance)});

@@ -42,6 +42,9 @@ bool searches_along(const StageTable& stage, const std::string& loop);
 /// Whether `inner` runs over the positions under `outer`, so that the two fuse into one range.
 bool runs_under(const Loop& outer, const Loop& inner);
 
+/// Whether the terms of the stage's reduction, or which there are, may differ along `loop`.
+bool changes_terms(const Tables& tables, const StageTable& stage, const std::string& loop);
+
 namespace steps {
 
 void row_order(Tables& tables, const Step& step);
@@ -65,6 +68,7 @@ void bind(Tables& tables, const Step& step);
 void unroll(Tables& tables, const Step& step);
 void vectorize(Tables& tables, const Step& step);
 void rfactor(Tables& tables, const Step& step);
+void reduce_once(Tables& tables, const Step& step);
 
 void cache_read(Tables& tables, const Step& step);
 void cache_write(Tables& tables, const Step& step);

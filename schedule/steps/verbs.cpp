@@ -28,6 +28,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"unroll", "LOOP", Phase::Loops, steps::unroll},
     {"vectorize", "LOOP", Phase::Loops, steps::vectorize},
     {"rfactor", "LOOP", Phase::Loops, steps::rfactor},
+    {"reduce_once", "LOOP WITHIN", Phase::Loops, steps::reduce_once},
     {"cache_read", "OPERAND LOOP", Phase::Loops, steps::cache_read},
     {"cache_write", "LOOP", Phase::Loops, steps::cache_write},
     {"prefetch", "OPERAND LOOP DISTANCE", Phase::Loops, steps::prefetch},

@@ -55,6 +55,20 @@ void verify_accumulators(const Tables& tables, const StageTable& stage) {
   }
 }
 
+void verify_reduced_once(const Tables& tables, const StageTable& stage) {
+  if (!stage.once) return;
+  const auto& [between, within] = *stage.once;
+  const auto refuse = [&](std::string_view reason) {
+    throw Error("cannot `reduce_once {} {}`: {}", stage.once->between, stage.once->within, reason);
+  };
+  if (stage.index_of(between) < stage.index_of(within)) refuse("the first is outside the second");
+  if (stage.accumulator_depth().value_or(SIZE_MAX) > stage.index_of(within)) {
+    refuse("it needs a cache_write outside both");
+  }
+  if (std::ranges::any_of(stage.loops, &Loop::factored)) refuse("another loop is factored");
+  if (changes_terms(tables, stage, between)) refuse("the terms change with the first");
+}
+
 /// What starts or finishes the reduction runs outside it, and must find its inputs there.
 void verify_hosted(const Tables& tables, const StageTable& host) {
   const size_t outside =
@@ -91,6 +105,7 @@ void verify(const Tables& tables) {
       verify_vector_loop(tables, stage);
       if (!stage.accumulation) continue;
       verify_accumulators(tables, stage);
+      verify_reduced_once(tables, stage);
       verify_hosted(tables, stage);
     } catch (const Error& refusal) {
       throw Error("{}; the loops of {} are {}", refusal.what(), stage.name,

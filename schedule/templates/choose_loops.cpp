@@ -27,6 +27,7 @@ StagePlanner::StagePlanner(Draft& draft, Choices& choices, const Target& target,
 void StagePlanner::plan() {
   if (table().loops.empty()) return;
   fuse_runs();
+  fill_lanes();
   choose_vector_loop();
   for (const Loop& loop : table().loops) {
     if (loop.name.ends_with(".block")) blocks_.push_back(loop.name);
@@ -54,6 +55,25 @@ void StagePlanner::fuse_runs() {
     const Sink& sink = table().sinks[0];
     const bool needed = depends_on(table().body() + sink.target + sink.value, outer.name);
     if (!needed || choose("entries", {0, 1}, 0, false) == 1) fuse(outer.name, inner.name);
+  }
+}
+
+/// Fuses a last spatial loop that is too short for a vector, such as a few heads, with the one
+/// above.
+void StagePlanner::fill_lanes() {
+  const size_t depth = table().reduction_depth();
+  if (depth < 2) return;
+  const Loop outer = table().loops[depth - 2];
+  const Loop inner = table().loops[depth - 1];
+  const int64_t length = as_constant(inner.extent()).value_or(1);
+  if (length < 2 || length >= lanes_ || lanes_ % length != 0 || shape_.trips.at(outer.name) <= 1 ||
+      !shape_.is_free(outer) || !shape_.is_free(inner))
+    return;
+  Draft fused = draft_;
+  const std::string name = fresh_name("lanes");
+  if (fused.try_add({name_, "fuse", {outer.name, inner.name}, {name}}) &&
+      StageShape(fused.tables(), name_).is_dense_along(name)) {
+    fuse(outer.name, inner.name);
   }
 }
 
@@ -162,6 +182,7 @@ void StagePlanner::arrange() {
     if (!shape_.loop(loop).of_layout) add(loop == vector_ ? "vectorize" : "unroll", {loop});
   }
   if (table().accumulation) add("cache_write", {outer.empty() ? std::string(kRoot) : outer.back()});
+  if (once_) add("reduce_once", {member_loop(), set_loop()});
   for (const std::string& operand : packed_) add("cache_read", {operand, before_panel.back()});
   if (!table().attachment) bind_threads(outer);
 }
@@ -213,24 +234,32 @@ void StagePlanner::choose_memory_steps() {
       bytes *= static_cast<double>(evaluate(axis.extent, workload.dims));
     return bytes > static_cast<double>(target_.l2_bytes);
   };
-  const auto gathered = [&](const Expr& index) { return shape_.is_gathered(index); };
-  for (const Expr& read : shape_.reads()) {
-    if (!packed_.empty() || !shape_.is_gathered(read) || !outgrows_cache(read->name)) continue;
-    // The innermost loop outside the register tile that moves the read to another row.
-    const auto entries =
-        std::find_if(table().loops.rbegin(), table().loops.rend(), [&](const Loop& loop) {
-          return !loop.limit && depends_on(*std::ranges::find_if(read->args, gathered), loop.name);
-        });
-    if (entries == table().loops.rend()) continue;
-    const int distance = choose("prefetch", {0, 4, 8, 16, 32}, 0) / unrolled_entries_;
-    if (distance > 0)
-      draft_.try_add({name_, "prefetch", {read->name, entries->name, std::to_string(distance)}});
-  }
-  const Expr& target = table().sinks[0].target;
-  if (!table().attachment && !vector_.empty() && blocks_.empty() &&
-      shape_.stride(target, vector_) == 1 && outgrows_cache(target->name) &&
-      choose("stream", {0, 1}, 0) == 1) {
+  const Expr target = table().sinks[0].target;
+  std::vector<Expr> accesses = shape_.reads();
+  const bool streams = !table().attachment && !vector_.empty() &&
+                       shape_.stride(target, vector_) == 1 && outgrows_cache(target->name) &&
+                       choose("stream", {0, 1}, 0) == 1;
+  if (streams) {
     add("stream", {});
+  } else if (!table().attachment) {
+    accesses.push_back(target);
+  }
+  for (const Expr& access : accesses) {
+    if (contains(packed_, access->name) || !outgrows_cache(access->name)) continue;
+    for (const Expr& index : access->args) {
+      const bool by_column = shape_.is_gathered(index);
+      if (!by_column && !shape_.is_permuted(index)) continue;
+      // The innermost loop outside the register tile that moves the access to another row.
+      const auto moving = std::find_if(
+          table().loops.rbegin(), table().loops.rend(),
+          [&](const Loop& loop) { return !loop.limit && depends_on(index, loop.name); });
+      if (moving == table().loops.rend()) continue;
+      const int distance = by_column ? choose("prefetch", {0, 4, 8, 16, 32}, 0) / unrolled_entries_
+                                     : choose("rows_ahead", {0, 1, 2, 4}, 0);
+      if (distance > 0)
+        draft_.try_add({name_, "prefetch", {access->name, moving->name, std::to_string(distance)}});
+      break;
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "schedule/steps/steps.h"
 #include "schedule/templates/stage_planner.h"
 
 namespace sptune {
@@ -19,7 +20,16 @@ int divide_up(int64_t a, int64_t b) { return static_cast<int>((a + b - 1) / b); 
 /// The least size that covers `total` in as few tiles as `most` does.
 int even_tile(int64_t total, int most) { return divide_up(total, divide_up(total, most)); }
 
+std::string loop_ending(const StageTable& table, std::string_view suffix) {
+  const auto found = std::ranges::find_if(
+      table.loops, [&](const Loop& loop) { return loop.name.ends_with(suffix); });
+  return found == table.loops.end() ? "" : found->name;
+}
+
 }  // namespace
+
+std::string StagePlanner::member_loop() const { return loop_ending(table(), ".row"); }
+std::string StagePlanner::set_loop() const { return loop_ending(table(), ".set"); }
 
 /// How many vectors of the vector loop go into the tile.
 int StagePlanner::choose_vectors(const char* knob, int most, int usual) {
@@ -39,6 +49,12 @@ int StagePlanner::choose_vectors(const char* knob, int most, int usual) {
 std::vector<int> StagePlanner::vectors_for_each_group_size() {
   const int registers = target_.vector_registers;
   std::vector<int> vectors = {choose_vectors("tile", registers, registers - kSpareRegisters)};
+  const std::string member = member_loop();
+  once_ = !member.empty() && !set_loop().empty() && shape_.loop(set_loop()).reduces &&
+          !shape_.loop(member).reduces && !changes_terms(draft_.tables(), table(), member) &&
+          choose("once", {0, 1}, 0) == 1;
+  // The rows' own results are then touched once a set, and need not stay in registers.
+  if (once_) return vectors;
   if (group_rows() >= 2)
     vectors.push_back(choose_vectors("pair_tile", registers / 2 - 2, registers / 4));
   if (group_rows() >= 4)
@@ -90,18 +106,23 @@ int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
       }
     }
     const auto limit = shape_.loop(loop).limit;
-    const bool on_entries = !limit && shape_.loop(loop).run;
+    const bool on_entries = !limit && shape_.walks(loop);
     const int room = std::max(registers / accumulators, 1);
-    const int most = index + 1 < sides.size() || on_entries ? std::min(room, 4) : room;
+    const int most = index + 1 < sides.size() ? std::min(room, 4)
+                     : on_entries             ? std::min(room, 8)
+                                              : room;
     const auto fit = [&](int size) {
       return limit ? even_tile(*limit, std::min(size, most)) : std::min(size, most);
     };
     const bool worthwhile = on_entries ? shape_.trips.at(loop) >= 16 : saves_loads || limit;
     const int usual = !worthwhile   ? 1
+                      : on_entries  ? 4
                       : saves_loads ? most
                                     : std::max(kEnoughAccumulators / accumulators, 1);
     std::vector<int> values;
-    for (const int size : {1, 2, 3, 4, 6, 8, 12}) values.push_back(fit(size));
+    for (const int size : {1, 2, 3, 4, 6, 8, 12}) {
+      if (!on_entries || size % 3 != 0) values.push_back(fit(size));
+    }
     const int size = choose(index == 0 ? "side" : "other_side", values, fit(usual));
     if (size == 1) continue;
     const auto [tile, within] = split(loop, {size}, "tile", "in");
@@ -117,7 +138,7 @@ int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
 void StagePlanner::unroll_reduction(int accumulators) {
   const auto last = std::find_if(table().loops.rbegin(), table().loops.rend(),
                                  [](const Loop& loop) { return loop.reduces; });
-  if (last == table().loops.rend() || group_rows() > 1 || last->kind != LoopKind::Serial ||
+  if (last == table().loops.rend() || once_ || last->kind != LoopKind::Serial ||
       !shape_.is_free(*last))
     return;
   std::string loop = last->name;
@@ -128,7 +149,10 @@ void StagePlanner::unroll_reduction(int accumulators) {
     const int usual = !limit && shape_.walks_structure()   ? (starved ? 4 / accumulators : 1)
                       : accumulators < kEnoughAccumulators ? 2
                                                            : 4;
-    const int factor = choose("unroll", {1, 2, 4}, usual);
+    const int factor = group_rows() == 1 ? choose("unroll", {1, 2, 4}, usual)
+                       : 2 * accumulators * group_rows() <= target_.vector_registers
+                           ? choose("group_unroll", {1, 2}, 1)
+                           : 1;
     if (factor == 1) return;
     loop = split(loop, {factor}, "step", "unrolled").second;
     if (table().accumulation->merge && accumulators * factor <= kEnoughAccumulators)
@@ -155,7 +179,7 @@ void StagePlanner::tile_spatial_vector() {
                   ? std::vector{choose_vectors("tile", registers / 2,
                                                std::max(registers / 8, registers / (2 * side)))}
                   : vectors_for_each_group_size();
-    accumulators = group_rows() == 1 ? tile_sides(vectors[0], 1) : kEnoughAccumulators;
+    accumulators = group_rows() == 1 ? tile_sides(vectors[0], 1) : vectors.back();
   }
   std::vector<int> widths = vectors;
   for (int& width : widths) width *= lanes_;
@@ -165,21 +189,24 @@ void StagePlanner::tile_spatial_vector() {
   if (table().accumulation) unroll_reduction(accumulators);
 }
 
-/// The lanes hold partial results, which are merged at the end.
+/// The lanes hold partial results, which are merged at the end: more cheaply the more there are.
 void StagePlanner::tile_reducing_vector() {
   const double length = shape_.trips.at(vector_) / lanes_;
   const bool constant = shape_.loop(vector_).limit.has_value();
   const int accumulators =
-      group_rows() > 1 ? group_rows() : tile_sides(1, shape_.walks_structure() ? 1 : 2);
+      tile_sides(member_loop().empty() ? 1 : group_rows(), shape_.walks_structure() ? 1 : 2);
   const int most = constant ? std::clamp(static_cast<int>(length / 2), 1, 4) : 4;
   const int usual = std::clamp(std::min(static_cast<int>(length / 4), 4 / accumulators), 1, 4);
   const int partials = choose("partials", {1, std::min(2, most), most}, usual);
   const auto [step, within] = split(vector_, {partials * lanes_}, "step", "in");
-  if (constant && length <= 16 && length * accumulators <= 64) add("unroll", {step});
+  // Inside the tile's other loops, a short tile skips each missing result with one test.
+  const bool whole = constant && length <= 16 && length * accumulators <= 128;
+  const Loops sides = registers_;
   add_vectors(within, partials);
   for (const std::string& loop : registers_) {
     if (shape_.loop(loop).reduces) add("rfactor", {loop});
   }
+  if (whole) registers_.insert(registers_.begin() + std::ssize(sides), step);
 }
 
 }  // namespace sptune

@@ -23,6 +23,7 @@ class StagePlanner : StageEditor {
  private:
   // choose_loops.cpp
   void fuse_runs();
+  void fill_lanes();
   void choose_vector_loop();
   void choose_panel();
   void arrange();
@@ -39,6 +40,9 @@ class StagePlanner : StageEditor {
   int choose_vectors(const char* knob, int most, int usual);
   void add_vectors(const std::string& loop, int most_vectors);
   void add_group_rows();
+  /// The layout's loops over the rows of a group, and over its sets of columns. Empty if none.
+  std::string member_loop() const;
+  std::string set_loop() const;
 
   const int lanes_;
 
@@ -49,6 +53,7 @@ class StagePlanner : StageEditor {
   Loops blocks_;        ///< Reducing loops that go outside the accumulators.
   Loops tiles_;         ///< Spatial loops over register tiles, to go just outside them.
   Loops registers_;     ///< The register tile, outermost first.
+  bool once_ = false;   ///< Whether each set of columns is reduced once for all its rows.
   int order_ = 0;
   int unrolled_entries_ = 1;
 };

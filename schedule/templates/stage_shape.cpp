@@ -10,7 +10,8 @@ namespace {
 
 // In the time of one load or one multiply-add.
 constexpr double kFunctionCost = 15;
-constexpr double kMergeLanesCost = 10;
+constexpr double kMergeLanesCost = 4;
+constexpr double kShuffleCost = 2;
 constexpr double kLaneCost = 2;  ///< Of each lane of a gather or a scatter.
 
 double mean_trips(const Workload& workload, const Variable& variable) {
@@ -65,17 +66,34 @@ std::vector<Expr> StageShape::reads() const {
 }
 
 std::optional<int64_t> StageShape::stride(const Expr& access, const std::string& loop) const {
-  return stride_along(flat_index(tables_.shape_of(access->name), access->args), loop);
+  const Expr index = flat_index(tables_.shape_of(access->name), access->args);
+  if (const auto stride = stride_along(index, loop)) return stride;
+  constexpr int kLanes = 16;
+  const Expr aligned = substitute(index, {{loop, var("shape.vector") * kLanes + var(loop)}});
+  return offsets_along(aligned, loop, kLanes, kLanes) ? std::optional(1) : std::nullopt;
+}
+
+bool StageShape::is_dense_along(const std::string& loop) const {
+  const auto is_near = [&](const Expr& access) { return stride(access, loop).value_or(2) <= 1; };
+  return is_near(table().sinks[0].target) && std::ranges::all_of(reads(), is_near);
+}
+
+bool StageShape::reads_array(const Expr& expr, Source::Kind kind) const {
+  bool found = false;
+  visit(expr, [&](const Expr& node) {
+    found = found || (node->op == Op::Load && node->type == Type::Int &&
+                      tables_.parameters.at(node->name).source.kind == kind);
+  });
+  return found;
 }
 
 bool StageShape::is_gathered(const Expr& access) const {
-  bool found = false;
-  visit(access, [&](const Expr& node) {
-    if (node->op != Op::Load || node->type != Type::Int) return;
-    const Source::Kind kind = tables_.parameters.at(node->name).source.kind;
-    found = found || kind == Source::Kind::Coordinates || kind == Source::Kind::Columns;
-  });
-  return found;
+  return reads_array(access, Source::Kind::Coordinates) ||
+         reads_array(access, Source::Kind::Columns);
+}
+
+bool StageShape::is_permuted(const Expr& access) const {
+  return reads_array(access, Source::Kind::Rows);
 }
 
 double StageShape::reuse(const Expr& access) const {
@@ -90,6 +108,11 @@ double StageShape::reuse(const Expr& access) const {
 bool StageShape::walks_structure() const {
   return std::ranges::any_of(table().cursors,
                              [](const Cursor& cursor) { return cursor.variable.walk.has_value(); });
+}
+
+bool StageShape::walks(const std::string& loop) const {
+  const Cursor* cursor = table().cursor(loop);
+  return cursor ? cursor->variable.walk.has_value() : this->loop(loop).run.has_value();
 }
 
 bool StageShape::is_free(const Loop& loop) const {
@@ -116,6 +139,10 @@ double StageShape::vector_cost(const Loop& loop, int lanes, double operations) c
   for (const Expr& read : reads()) {
     const int64_t step = stride(read, loop.name).value_or(-1);
     if (step == 0 || step == 1) continue;
+    if (step == 2) {
+      cost += kShuffleCost / lanes;
+      continue;
+    }
     const bool packs = !loop.reduces && !walks_structure() && table().accumulation;
     cost += kLaneCost / (packs ? reuse(read) : 1);
   }

@@ -28,13 +28,19 @@ class StageShape {
 
   /// The distinct loads of reals that each point makes.
   std::vector<Expr> reads() const;
-  /// In elements, if it is constant.
+  /// In elements, if it is constant. Any pattern within one vector counts as 1.
   std::optional<int64_t> stride(const Expr& access, const std::string& loop) const;
+  /// Whether vectors along the loop need no gather and no scatter.
+  bool is_dense_along(const std::string& loop) const;
   /// Whether the graph's coordinates say where `access` is.
   bool is_gathered(const Expr& access) const;
+  /// Whether a layout's order of rows says where it is.
+  bool is_permuted(const Expr& access) const;
   /// How often each element of `access` is read by loops that it does not depend on.
   double reuse(const Expr& access) const;
   bool walks_structure() const;
+  /// Whether the loop runs over entries.
+  bool walks(const std::string& loop) const;
 
   /// Whether the loop may move into the register tile: no other loop or stage hangs on it.
   bool is_free(const Loop& loop) const;
@@ -55,6 +61,7 @@ class StageShape {
   std::vector<Side> sides(const std::string& vector) const;
 
  private:
+  bool reads_array(const Expr& expr, Source::Kind kind) const;
   double vector_cost(const Loop& loop, int lanes, double operations) const;
 
   const Tables& tables_;

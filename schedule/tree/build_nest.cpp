@@ -34,9 +34,12 @@ Block build_stage(const Tables& tables, StageTable stage) {
   const size_t guard_depth = std::max(tables.depth_of(stage, guard), stage.reduction_depth() + 1);
   const std::vector<EarlyRead> early_reads = take_early_reads(tables, stage);
 
+  const std::string skipped = stage.once ? stage.once->between : "";
   Block body = point_statement(stage);
   for (size_t depth = stage.loops.size() + 1; depth-- > 0;) {
-    if (depth < stage.loops.size()) body = wrap_in_loop(stage, stage.loops[depth], std::move(body));
+    if (depth < stage.loops.size() && stage.loops[depth].name != skipped) {
+      body = wrap_in_loop(stage, stage.loops[depth], std::move(body));
+    }
     if (stage.accumulation && depth == guard_depth) {
       body = wrap_in_if(stage.accumulation->guard, std::move(body));
     }
@@ -46,7 +49,9 @@ Block build_stage(const Tables& tables, StageTable stage) {
     }
     body = wrap_in_guests(tables, stage, depth, std::move(body));
     for (const Expr& is_point : stage.guards) {
-      if (stage.depth_of(is_point) == depth) body = wrap_in_if(is_point, std::move(body));
+      if (stage.depth_of(is_point) == depth && !depends_on(is_point, skipped)) {
+        body = wrap_in_if(is_point, std::move(body));
+      }
     }
   }
   return body;

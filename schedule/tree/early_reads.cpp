@@ -133,7 +133,7 @@ void hoist_searches(const Tables& tables, StageTable& stage, std::vector<EarlyRe
 std::vector<EarlyRead> take_early_reads(const Tables& tables, StageTable& stage) {
   std::vector<EarlyRead> reads;
   for (const PrefetchAhead& request : stage.prefetches) {
-    for (const Expr& read : reads_of(stage.body(), request.buffer)) {
+    for (const Expr& read : stage.accesses(request.buffer)) {
       reads.push_back(prefetch(tables, stage, read, request));
     }
   }

@@ -1,5 +1,6 @@
 // A reduction accumulates in local buffers from the accumulator depth inwards. If reducing loops
-// lie outside those, it also accumulates in its target, which is then started and finished apart.
+// lie outside those, it also accumulates in its target, which their first pass starts and their
+// last finishes. Where they may have no pass at all, the target is started and finished apart.
 #include "schedule/tree/reduction.h"
 
 #include <algorithm>
@@ -89,24 +90,79 @@ Block wrap_in_partials(const StageTable& stage, size_t depth, Block body) {
   }
 }
 
+/// Whether this is the first, and the last, pass of the reducing loops outside the accumulators.
+struct Passes {
+  Expr first = boolean(true), last = boolean(true);
+};
+
+/// Nothing unless every result is certain to get each pass.
+std::optional<Passes> certain_passes(const StageTable& stage) {
+  const auto depth = stage.accumulator_depth();
+  if (!depth) return std::nullopt;
+  Passes passes;
+  for (const Loop& loop : std::span(stage.loops).first(*depth)) {
+    if (!loop.reduces) continue;
+    if (as_constant(loop.extent()) < 1 || loop.of_layout || !as_constant(stage.accumulation->guard))
+      return std::nullopt;
+    passes.first = both(passes.first, equal(var(loop.name), loop.begin));
+    passes.last = both(passes.last, equal(var(loop.name), loop.end - 1));
+  }
+  return passes;
+}
+
+Block either(const Expr& condition, Block body, Block otherwise) {
+  if (const auto holds = as_constant(condition)) return *holds != 0 ? body : otherwise;
+  return block_of(If{condition, std::move(body), std::move(otherwise)});
+}
+
 Block wrap_in_accumulators(const StageTable& stage, size_t depth, Block body) {
-  const bool complete = depth <= stage.reduction_depth();
+  const Passes passes = certain_passes(stage).value_or(Passes{boolean(false), boolean(false)});
   const std::vector<Loop> loops = result_loops(stage, depth, false);
   const LocalBuffer total = accumulators(stage.name + ".total", loops);
   const auto copy = [&](const Expr& to, const Expr& from) {
     return wrap_in_loops(stage, depth, loops, block_of(Store{to, from}));
   };
   Block block = for_each_sink(stage, [&](const Sink& sink) {
-    return copy(total.element(), complete ? sink.start : sink.target);
+    return either(passes.first, copy(total.element(), sink.start),
+                  copy(total.element(), sink.target));
   });
   append(block, wrap_in_partials(stage, depth, std::move(body)));
-  if (complete) {
-    append(block, finish(stage, depth, loops, [&](const Sink&) { return total.element(); }));
-  } else {
-    append(block, for_each_sink(
-                      stage, [&](const Sink& sink) { return copy(sink.target, total.element()); }));
-  }
+  const auto put_back = [&](const Sink& sink) { return copy(sink.target, total.element()); };
+  append(block, either(passes.last,
+                       finish(stage, depth, loops, [&](const Sink&) { return total.element(); }),
+                       for_each_sink(stage, put_back)));
   return total.wrap(std::move(block));
+}
+
+LocalBuffer innermost_accumulators(const StageTable& stage) {
+  LocalBuffer innermost{accumulator_name(stage, 0)};
+  for (const Loop& loop : std::span(stage.loops).subspan(*stage.accumulator_depth())) {
+    if (!loop.reduces || loop.factored) innermost.add_axis(loop);
+  }
+  return innermost;
+}
+
+/// The loops with results of their own in what is reduced once.
+std::vector<Loop> shared_loops(const StageTable& stage) {
+  std::vector<Loop> loops = result_loops(stage, stage.depth_inside(stage.once->within), false);
+  std::erase_if(loops, [&](const Loop& loop) { return loop.name == stage.once->between; });
+  return loops;
+}
+
+LocalBuffer shared_accumulators(const StageTable& stage) {
+  return accumulators(stage.name + ".shared", shared_loops(stage));
+}
+
+Block wrap_in_sharing(const StageTable& stage, size_t depth, Block body) {
+  const Op merge = *stage.accumulation->merge;
+  const LocalBuffer shared = shared_accumulators(stage);
+  const Update hand_out{innermost_accumulators(stage).element(), merge, shared.element()};
+  Block block = wrap_in_loops(stage, depth, shared_loops(stage),
+                              block_of(Store{shared.element(), identity(merge)}));
+  append(block, std::move(body));
+  append(block, wrap_in_loops(stage, depth, result_loops(stage, depth, false), block_of(hand_out)));
+  const Loop& first = stage.loops[depth];
+  return wrap_in_if(less(first.begin, first.end), shared.wrap(std::move(block)));
 }
 
 }  // namespace
@@ -119,20 +175,20 @@ Block point_statement(const StageTable& stage) {
     const auto& [merge, guard, term] = *stage.accumulation;
     return merge ? block_of(Update{target, *merge, term}) : block_of(Store{target, term});
   };
-  const auto depth = stage.accumulator_depth();
-  if (!depth) return for_each_sink(stage, [&](const Sink& sink) { return update(sink.target); });
-  LocalBuffer innermost{accumulator_name(stage, 0)};
-  for (const Loop& loop : std::span(stage.loops).subspan(*depth)) {
-    if (!loop.reduces || loop.factored) innermost.add_axis(loop);
+  if (!stage.accumulator_depth()) {
+    return for_each_sink(stage, [&](const Sink& sink) { return update(sink.target); });
   }
-  return update(innermost.element());
+  return update((stage.once ? shared_accumulators : innermost_accumulators)(stage).element());
 }
 
 Block wrap_in_reduction(const StageTable& stage, size_t depth, Block body) {
   if (!stage.accumulation) return body;
   const size_t local = stage.accumulator_depth().value_or(SIZE_MAX);
+  if (stage.once && depth == stage.depth_inside(stage.once->within)) {
+    body = wrap_in_sharing(stage, depth, std::move(body));
+  }
   if (depth == local) return wrap_in_accumulators(stage, depth, std::move(body));
-  if (depth == stage.reduction_depth() && depth < local) {
+  if (depth == stage.reduction_depth() && depth < local && !certain_passes(stage)) {
     return wrap_in_target(stage, depth, std::move(body));
   }
   return body;

@@ -133,6 +133,7 @@ class Scheduler {
           {stage, "stream"},
       })});
     }
+    for (int tries = 0; tries < 12; ++tries) attempt({{stage, "reduce_once", {loop(), loop()}}});
   }
 
   const Workload& workload_;
