@@ -7,6 +7,7 @@
 
 #include "codegen/arithmetic.h"
 #include "codegen/expressions.h"
+#include "codegen/gpu/threads.h"
 #include "core/error.h"
 
 namespace sptune {
@@ -43,8 +44,10 @@ size_t count_lane_merges(std::span<const Stmt> block) {
 
 class Statements {
  public:
-  Statements(llvm::Function& function, const LoopNest& nest, const Names& written)
+  Statements(llvm::Function& function, const LoopNest& nest, const Launch& launch,
+             const Names& written)
       : function_(function),
+        geometry_(launch.geometry),
         b_(llvm::BasicBlock::Create(function.getContext(), "entry", &function)),
         exprs_(b_, nest.compute_type),
         compute_type_(nest.compute_type) {
@@ -52,14 +55,17 @@ class Statements {
     contraction.setAllowContract();
     b_.setFastMathFlags(contraction);
 
-    exprs_.variables = {{kTask, function.getArg(1)}, {kTasks, function.getArg(2)}};
+    if (geometry_) {
+      exprs_.variables = emit_indices(b_, *geometry_);
+    } else {
+      exprs_.variables = {{kTask, function.getArg(1)}, {kTasks, function.getArg(2)}};
+    }
     unsigned index = 0;
     for (const auto& [name, parameter] : nest.parameters) {
-      Value* slot = b_.CreateConstGEP1_32(b_.getInt64Ty(), function.getArg(0), index++);
       if (parameter.source.is_scalar()) {
-        exprs_.variables[name] = b_.CreateLoad(b_.getInt64Ty(), slot, name);
+        exprs_.variables[name] = argument(index++, b_.getInt64Ty(), name);
       } else {
-        exprs_.buffers[name] = {b_.CreateLoad(b_.getPtrTy(), slot, name), parameter.dtype,
+        exprs_.buffers[name] = {argument(index++, b_.getPtrTy(), name), parameter.dtype,
                                 written.contains(name),
                                 parameter.source.kind == Source::Kind::ThreadWorkspace};
       }
@@ -97,10 +103,12 @@ class Statements {
   }
 
   void operator()(const Allocate& allocate) {
+    const int64_t size = allocate.shape[0]->integer;
     llvm::Type* array = llvm::ArrayType::get(stored_type(b_, compute_type_),
-                                             allocate.shape[0]->integer + kMaxLanes);
-    Value* local = emit_local(b_, array, allocate.buffer);
-    exprs_.buffers[allocate.buffer] = {local, compute_type_, true, true};
+                                             size + (allocate.shared ? 0 : kMaxLanes));
+    Value* base = (allocate.shared ? emit_shared : emit_local)(b_, array, allocate.buffer);
+    exprs_.buffers[allocate.buffer] = {base, compute_type_, true, !allocate.shared};
+    local_sizes_[allocate.buffer] = size;
     emit(allocate.body);
   }
 
@@ -135,7 +143,28 @@ class Statements {
                        {address, for_writing, into_every_level, data});
   }
 
+  void operator()(const Barrier&) { emit_barrier(b_); }
+
+  void operator()(const Shuffle& shuffle) {
+    std::vector<Access> elements;
+    std::vector<Value*> values;
+    for (int64_t index = 0; index < local_sizes_.at(shuffle.buffer); ++index) {
+      elements.push_back(exprs_.access(load(Type::Real, shuffle.buffer, {index})));
+      values.push_back(emit_load(b_, elements.back()));
+    }
+    emit_merge_threads(b_, shuffle, *geometry_, values);
+    for (size_t index = 0; index < values.size(); ++index)
+      emit_store(b_, elements[index], values[index], false);
+  }
+
  private:
+  /// A GPU's kernel takes each parameter as an argument, and a CPU's a list of them all.
+  Value* argument(unsigned index, llvm::Type* type, const std::string& name) {
+    if (geometry_) return function_.getArg(index);
+    return b_.CreateLoad(type, b_.CreateConstGEP1_32(b_.getInt64Ty(), function_.getArg(0), index),
+                         name);
+  }
+
   void emit(std::span<const Stmt> block) {
     while (!block.empty()) {
       const size_t merges = count_lane_merges(block);
@@ -195,22 +224,30 @@ class Statements {
   }
 
   llvm::Function& function_;
+  std::optional<Geometry> geometry_;
   llvm::IRBuilder<> b_;
   Expressions exprs_;
   DType compute_type_;
+  std::map<std::string, int64_t> local_sizes_;
   bool streamed_ = false;
 };
 
-}  // namespace
-
-void emit_launch(llvm::Module& module, const LoopNest& nest, Launch launch,
-                 const std::string& symbol) {
+llvm::Function* declare_launch_function(llvm::Module& module, const std::string& symbol) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* integer = llvm::Type::getInt64Ty(context);
   auto* type =
       llvm::FunctionType::get(llvm::Type::getVoidTy(context),
                               {llvm::PointerType::getUnqual(context), integer, integer}, false);
-  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
+  return llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
+}
+
+}  // namespace
+
+void emit_launch(llvm::Module& module, const LoopNest& nest, Launch launch,
+                 const std::string& symbol) {
+  llvm::Function* function = launch.geometry
+                                 ? declare_gpu_kernel(module, nest, *launch.geometry, symbol)
+                                 : declare_launch_function(module, symbol);
   function->setDoesNotThrow();
 
   Names written;
@@ -218,7 +255,7 @@ void emit_launch(llvm::Module& module, const LoopNest& nest, Launch launch,
     if (const auto* store = std::get_if<Store>(&stmt)) written.insert(store->target->name);
     if (const auto* update = std::get_if<Update>(&stmt)) written.insert(update->target->name);
   });
-  Statements(*function, nest, written).emit_body(launch.body);
+  Statements(*function, nest, launch, written).emit_body(launch.body);
 }
 
 }  // namespace sptune

@@ -11,7 +11,7 @@ class Module;
 
 namespace sptune {
 
-/// Adds a `LaunchFunction` called `symbol`.
+/// Adds a `LaunchFunction` called `symbol`, or a GPU's kernel if the launch has a geometry.
 void emit_launch(llvm::Module& module, const LoopNest& nest, Launch launch,
                  const std::string& symbol);
 

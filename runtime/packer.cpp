@@ -157,6 +157,10 @@ Packed Packer::make(const Parameter& parameter, const PackedRows* rows) {
     case Kind::SortedOffsets: return borrow(sorted(source.structure).offsets, DType::I64, true);
     case Kind::SortedCoordinates:
       return borrow(sorted(source.structure).coordinates, DType::I32, true);
+    case Kind::SortedStarts:
+      return borrow(group_by_place(sorted(source.structure)).starts, DType::I64, true);
+    case Kind::SortedEntries:
+      return borrow(group_by_place(sorted(source.structure)).entries, DType::I64, true);
     case Kind::RowScales:
     case Kind::ColumnScales: return make_scales(parameter, *rows);
     case Kind::Count: return number(tensor.positions(source.level));

@@ -18,6 +18,8 @@ struct Packed {
   int64_t scalar = 0;
   bool copied = false;  ///< Whether it takes memory of its own, beside the caller's.
   double seconds = 0;   ///< To make it, without the layout that it comes from.
+  /// The array on a GPU, once a plan has put it there. Copies of this object share it.
+  std::shared_ptr<Tensor> uploaded = std::make_shared<Tensor>();
 };
 
 /// Keeps what it has made for recent layouts, so that trials share it.

@@ -5,7 +5,7 @@
 #include "codegen/kernel.h"
 #include "core/error.h"
 #include "runtime/call_checks.h"
-#include "runtime/packer.h"
+#include "runtime/prepared.h"
 #include "runtime/threads.h"
 #include "schedule/lower.h"
 
@@ -15,90 +15,6 @@ namespace {
 using Kind = Source::Kind;
 
 constexpr int64_t kDynamicTasksPerThread = 16;
-
-/// What a kernel is given that stays the same from call to call.
-struct Prepared {
-  std::vector<Argument> arguments;
-  std::vector<Tensor> arrays;
-  std::map<std::string, SortedLevel> sorted;  ///< For look-ups in values that come with a call.
-  Dims scalars;
-  double seconds = 0;
-  int64_t bytes = 0;
-
-  /// A place in the memory of a call. Each thread has its own of those that are private.
-  struct Workspace {
-    size_t argument;
-    int64_t offset, thread_stride;
-  };
-  std::vector<Workspace> workspaces;
-  int64_t workspace_bytes = 0;
-};
-
-int64_t row_width(const Parameter& parameter, const Workload& workload) {
-  return evaluate(product({parameter.shape.begin() + 1, parameter.shape.end()}), workload.dims);
-}
-
-/// Nothing for a parameter that each call supplies.
-std::optional<Packed> pack(const Workload& workload, const LoopNest& nest,
-                           const Parameter& parameter, Packer& packer, Prepared& prepared) {
-  const Source& source = parameter.source;
-  switch (source.kind) {
-    case Kind::Argument:
-    case Kind::Workspace:
-    case Kind::ThreadWorkspace: return std::nullopt;
-    case Kind::Size:
-      return Packed{.scalar = packer.get(nest.parameters.at(source.of), nest.layouts).array.size()};
-    case Kind::SortedValues: {
-      const SortedLevel& level = packer.sorted(source.structure);
-      if (workload.inputs.contains(source.of)) {
-        prepared.sorted[source.of] = level;
-        return std::nullopt;
-      }
-      const auto values = workload.values == ValuesKind::Fixed
-                              ? workload.structures.at(source.of).values
-                              : std::nullopt;
-      return Packed{sum_by_place(level, values, row_width(parameter, workload), parameter.dtype), 0,
-                    true};
-    }
-    default: return packer.get(parameter, nest.layouts);
-  }
-}
-
-void place_workspaces(const LoopNest& nest, int threads, Prepared& prepared) {
-  constexpr int64_t kApart = 128;  // Two cache lines, which some chips fetch together.
-  size_t argument = 0;
-  for (const auto& [name, parameter] : nest.parameters) {
-    const bool is_private = parameter.source.kind == Kind::ThreadWorkspace;
-    if (is_private || parameter.source.kind == Kind::Workspace) {
-      const Expr padded = (product(parameter.shape) + kMaxLanes) * byte_size(parameter.dtype);
-      const int64_t bytes = evaluate(ceil_div(padded, kApart) * kApart, prepared.scalars);
-      prepared.workspaces.push_back({argument, prepared.workspace_bytes, is_private ? bytes : 0});
-      prepared.workspace_bytes += bytes * (is_private ? threads : 1);
-    }
-    ++argument;
-  }
-}
-
-Prepared prepare(const Workload& workload, const LoopNest& nest, int threads, Packer& packer) {
-  Prepared prepared;
-  for (const auto& [structure, layout] : nest.layouts) {
-    prepared.seconds += packer.layout_seconds(structure, layout);
-  }
-  for (const auto& [name, parameter] : nest.parameters) {
-    Argument& argument = prepared.arguments.emplace_back();
-    const auto packed = pack(workload, nest, parameter, packer, prepared);
-    if (!packed) continue;
-    if (parameter.source.is_scalar()) {
-      argument.scalar = prepared.scalars[name] = packed->scalar;
-    } else {
-      argument.buffer = prepared.arrays.emplace_back(packed->array).data;
-    }
-    prepared.seconds += packed->seconds;
-    prepared.bytes += packed->copied ? packed->array.bytes() : 0;
-  }
-  place_workspaces(nest, threads, prepared);
-  return prepared;
-}
 
 }  // namespace
 
@@ -167,7 +83,7 @@ Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& tar
     : Plan(workload, schedule, target, *make_packer(workload, cache)) {}
 
 Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer)
-    : state_(new State{workload, schedule, target, lower(workload, schedule)}) {
+    : state_(new State{workload, schedule, target, lower_for(workload, schedule, target)}) {
   state_->prepared = prepare(workload, state_->nest, target.threads, packer);
   state_->kernel = compile(state_->nest, packer.cache());
   state_->cache = packer.cache();

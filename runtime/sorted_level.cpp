@@ -31,6 +31,16 @@ SortedLevel sort_last_level(const SparseTensor& tensor) {
   return {std::move(offsets), std::move(coordinates), std::move(places)};
 }
 
+EntriesByPlace group_by_place(const SortedLevel& level) {
+  std::vector<int64_t> starts(level.coordinates.size() + 1);
+  for (const int64_t place : level.places) ++starts[place];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<int64_t> entries(level.places.size());
+  for (int64_t entry = level.places.size(); entry-- > 0;)
+    entries[--starts[level.places[entry]]] = entry;
+  return {std::move(starts), std::move(entries)};
+}
+
 Tensor sum_by_place(const SortedLevel& level, const std::optional<Tensor>& values, int64_t width,
                     DType dtype) {
   const Tensor sums = allocate_tensor(dtype, {level.coordinates.size() * width});

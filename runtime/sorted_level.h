@@ -16,6 +16,13 @@ struct SortedLevel {
 
 SortedLevel sort_last_level(const SparseTensor& tensor);
 
+/// The inverse of `SortedLevel::places`: a run of entry numbers for each place.
+struct EntriesByPlace {
+  Array<int64_t> starts, entries;
+};
+
+EntriesByPlace group_by_place(const SortedLevel& level);
+
 /// `width` sums for each place, of contiguous `values` in the caller's order, or else of ones.
 Tensor sum_by_place(const SortedLevel& level, const std::optional<Tensor>& values, int64_t width,
                     DType dtype);

@@ -3,13 +3,15 @@
 #include <array>
 
 #include "schedule/draft.h"
+#include "schedule/nest/fit_target.h"
 #include "schedule/nest/passes.h"
 #include "schedule/tree/build_nest.h"
 
 namespace sptune {
 namespace {
 
-constexpr std::array kPasses = {flatten, unroll, thin_prefetches, prune_parameters};
+constexpr std::array kPasses = {flatten, expand_bindings, unroll, thin_prefetches,
+                                prune_parameters};
 
 }  // namespace
 
@@ -26,6 +28,12 @@ LoopNest lower(const Workload& workload, const Schedule& schedule, NestLevel lev
   if (level == NestLevel::Flat) {
     for (const auto pass : kPasses) pass(nest);
   }
+  return nest;
+}
+
+LoopNest lower_for(const Workload& workload, const Schedule& schedule, const Target& target) {
+  LoopNest nest = lower(workload, schedule);
+  fit_target(nest, workload, target);
   return nest;
 }
 

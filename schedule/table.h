@@ -29,7 +29,11 @@ struct Loop {
   };
   std::optional<Run> run;
 
+  int axis = 0;  ///< Of the blocks or threads that it is bound to.
+
   Expr extent() const { return end - begin; }
+  /// Whether each thread of a GPU runs at most one of its iterations.
+  bool is_spread() const { return kind == LoopKind::Blocks || kind == LoopKind::Threads; }
 };
 
 /// How a variable of the program is had from the loops.
@@ -67,6 +71,7 @@ struct Accumulation {
 struct CacheRead {
   std::string buffer;
   std::string loop;
+  bool shared = false;  ///< One copy for a GPU's block, rather than one for each thread.
 };
 
 struct PrefetchAhead {

@@ -21,7 +21,7 @@ Block flatten_block(Block block, Shapes& shapes, LoopNest& nest) {
     for (Block* inner : blocks_of(stmt)) *inner = flatten_block(std::move(*inner), shapes, nest);
     if (allocate) {
       const Expr size = product(allocate->shape);
-      if (as_constant(size).value_or(INT64_MAX) > kMaxStackElements) {
+      if (!allocate->shared && as_constant(size).value_or(INT64_MAX) > kMaxStackElements) {
         nest.parameters[allocate->buffer] = {
             {Source::Kind::ThreadWorkspace}, nest.compute_type, {size}};
         append(result, std::move(allocate->body));

@@ -12,6 +12,8 @@ std::vector<Expr*> expressions_of(Stmt& stmt) {
                         [](If& branch) { return List{&branch.condition}; },
                         [](Let& let) { return List{&let.value}; },
                         [](Allocate&) { return List{}; },
+                        [](Barrier&) { return List{}; },
+                        [](Shuffle&) { return List{}; },
                         [](Prefetch& prefetch) { return List{&prefetch.target}; },
                         [](auto& write) { return List{&write.target, &write.value}; },
                     },

@@ -2,6 +2,7 @@
 // index for each axis at first, and with one after `flatten`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -21,6 +22,8 @@ enum class LoopKind : uint8_t {
   Unrolled,  ///< Wherever the extent is constant or has a limit.
   Vector,    ///< Innermost. Each iteration is a lane, and lanes past the end are masked.
   Parallel,  ///< Each task runs the whole launch, but only its own share of this loop.
+  Blocks,    ///< Each block of a GPU's grid takes one iteration.
+  Threads,   ///< Each thread of a block takes one iteration, or none.
 };
 
 /// How a parallel loop is shared out.
@@ -34,6 +37,10 @@ enum class Share : uint8_t {
 inline constexpr const char* kTask = "task.index";
 inline constexpr const char* kTasks = "task.count";
 
+/// The variables by which a GPU's thread knows its place, along x, y and z.
+inline constexpr std::array kBlockIndex = {"block.x", "block.y", "block.z"};
+inline constexpr std::array kThreadIndex = {"thread.x", "thread.y", "thread.z"};
+
 /// Vector accesses may run this many elements past the end of a buffer that is private to a thread.
 inline constexpr int64_t kMaxLanes = 64;
 
@@ -46,6 +53,7 @@ struct For {
   LoopKind kind = LoopKind::Serial;
   std::optional<int64_t> limit;  ///< The most iterations that it can have.
   Block body;
+  int axis = 0;  ///< Of the blocks or threads that it is bound to.
 };
 
 struct If {
@@ -60,11 +68,12 @@ struct Let {
   Block body;
 };
 
-/// Reals, private to the thread and not initialised.
+/// Reals that are not initialised, private to the thread or shared by a GPU's block.
 struct Allocate {
   std::string buffer;
   std::vector<Expr> shape;
   Block body;
+  bool shared = false;
 };
 
 struct Store {
@@ -84,8 +93,28 @@ struct Prefetch {
   Expr target;
 };
 
-struct Stmt : std::variant<For, If, Let, Allocate, Store, Update, Prefetch> {
+/// Waits for every thread of the block.
+struct Barrier {};
+
+/// Merges a local buffer, element by element, between the threads along `axis`, which lie in one
+/// warp. Each of them gets the result.
+struct Shuffle {
+  std::string buffer;
+  Op op = Op::Add;
+  int axis = 0;
+  std::array<bool, 3> apart = {};  ///< The axes along which threads may have taken other paths.
+};
+
+struct Stmt : std::variant<For, If, Let, Allocate, Store, Update, Prefetch, Barrier, Shuffle> {
   using variant::variant;
+};
+
+/// How many blocks a GPU runs, and how many threads in each, along x, y and z.
+struct Geometry {
+  std::array<Expr, 3> blocks = {1, 1, 1};  ///< Over scalars and the arrays of structures.
+  std::array<int, 3> threads = {1, 1, 1};
+
+  int block_threads() const { return threads[0] * threads[1] * threads[2]; }
 };
 
 /// Runs when the launch before it has ended on every thread.
@@ -93,6 +122,7 @@ struct Launch {
   std::string name;
   std::optional<Share> share;  ///< Without it, there is one task.
   Block body;
+  std::optional<Geometry> geometry;  ///< Set if it needs a GPU.
 };
 
 using Layouts = std::map<std::string, Layout, std::less<>>;

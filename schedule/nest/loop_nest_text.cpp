@@ -6,8 +6,10 @@
 namespace sptune {
 namespace {
 
-std::string_view prefix(LoopKind kind) {
-  switch (kind) {
+std::string prefix(const For& loop) {
+  switch (loop.kind) {
+    case LoopKind::Blocks: return fmt::format("{} ", kBlockIndex[loop.axis]);
+    case LoopKind::Threads: return fmt::format("{} ", kThreadIndex[loop.axis]);
     case LoopKind::Unrolled: return "unrolled ";
     case LoopKind::Vector: return "vector ";
     case LoopKind::Parallel: return "parallel ";
@@ -29,7 +31,7 @@ class Printer {
   std::string text;
 
   void operator()(const For& loop) {
-    line("{}for {} in {} .. {}:", prefix(loop.kind), loop.variable, to_string(loop.begin),
+    line("{}for {} in {} .. {}:", prefix(loop), loop.variable, to_string(loop.begin),
          to_string(loop.end));
     indented(loop.body);
   }
@@ -45,7 +47,8 @@ class Printer {
     print(let.body);
   }
   void operator()(const Allocate& allocate) {
-    line("local {}[{}]", allocate.buffer, to_string(allocate.shape));
+    line("{} {}[{}]", allocate.shared ? "shared" : "local", allocate.buffer,
+         to_string(allocate.shape));
     print(allocate.body);
   }
   void operator()(const Store& store) {
@@ -56,6 +59,11 @@ class Printer {
     line("{} {} {}", to_string(update.target), assignment(update.op), to_string(update.value));
   }
   void operator()(const Prefetch& prefetch) { line("prefetch {}", to_string(prefetch.target)); }
+  void operator()(const Barrier&) { line("barrier"); }
+  void operator()(const Shuffle& shuffle) {
+    line("shuffle {} {} along {}", shuffle.buffer, assignment(shuffle.op),
+         kThreadIndex[shuffle.axis]);
+  }
 
   template <typename... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
@@ -80,7 +88,13 @@ class Printer {
 std::string to_string(const LoopNest& nest) {
   Printer printer;
   for (const Launch& launch : nest.launches) {
-    printer.line("launch {}:", launch.name);
+    if (const auto& on = launch.geometry) {
+      printer.line("launch {} on blocks [{}] of threads [{}]:", launch.name,
+                   to_string({on->blocks.begin(), on->blocks.end()}),
+                   to_string({on->threads.begin(), on->threads.end()}));
+    } else {
+      printer.line("launch {}:", launch.name);
+    }
     printer.indented(launch.body);
   }
   return printer.text;

@@ -19,6 +19,8 @@ std::string_view word(Kind kind) {
     case Kind::SortedOffsets: return "sorted_offsets";
     case Kind::SortedCoordinates: return "sorted_coordinates";
     case Kind::SortedValues: return "sorted_values";
+    case Kind::SortedStarts: return "sorted_starts";
+    case Kind::SortedEntries: return "sorted_entries";
     case Kind::Work: return "work";
     case Kind::RowStarts: return "row_starts";
     case Kind::SegmentStarts: return "segment_starts";

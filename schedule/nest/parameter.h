@@ -30,7 +30,9 @@ struct Source {
     // Of the last level of `structure`, sorted and with duplicates summed, for look-ups.
     SortedOffsets,
     SortedCoordinates,
-    SortedValues,  ///< Of the operand `of`.
+    SortedValues,   ///< Of the operand `of`.
+    SortedStarts,   ///< Of each place's run in `SortedEntries`.
+    SortedEntries,  ///< The caller's entry numbers, by place.
 
     // Of the layout of `structure`: see `PackedRows`.
     Work,

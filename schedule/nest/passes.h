@@ -14,6 +14,10 @@ inline constexpr int64_t kMaxStatements = 20'000;
 /// move to the thread's workspace.
 void flatten(LoopNest& nest);
 
+/// Replaces each loop that is bound to blocks or threads by its one iteration, and tells each
+/// shuffle which of those loops enclose it.
+void expand_bindings(LoopNest& nest);
+
 /// Expands unrolled loops, and makes a copy of the body for a short last tile, so that unrolled
 /// and vector loops get constant extents. Afterwards variables are unique and vector loops start
 /// at 0. Throws `Error` past `kMaxStatements`.

@@ -9,6 +9,8 @@ void prune_parameters(LoopNest& nest) {
     visit(launch.body, [&](Stmt& stmt) {
       for (const Expr* expr : expressions_of(stmt)) visit(*expr, note);
     });
+    if (!launch.geometry) continue;
+    for (const Expr& blocks : launch.geometry->blocks) visit(blocks, note);
   }
   for (const auto& [name, parameter] : nest.parameters) {
     if (!used.contains(name)) continue;

@@ -171,8 +171,8 @@ class Unroller {
   }
 
   void expand(Allocate& allocate, const Known& known, Block& result) {
-    result.emplace_back(
-        Allocate{allocate.buffer, allocate.shape, statements(allocate.body, known)});
+    result.emplace_back(Allocate{allocate.buffer, allocate.shape, statements(allocate.body, known),
+                                 allocate.shared});
   }
 
   template <typename Leaf>

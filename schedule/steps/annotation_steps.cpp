@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/target.h"
 #include "schedule/steps/steps.h"
 
 namespace sptune {
@@ -33,7 +34,51 @@ Share parse_share(const std::string& word) {
   if (word == "rows") return Share::Rows;
   if (word == "entries") return Share::Entries;
   if (word == "dynamic") return Share::Dynamic;
-  throw Error("threads share a loop by rows, entries or dynamic");
+  throw Error(
+      "threads share a loop by rows, entries or dynamic; a GPU has block.x, vthread.x and "
+      "thread.x, and likewise y and z");
+}
+
+/// Virtual threads run in step within one real thread: unrolled, as far inside as ranges allow.
+void interleave(StageTable& stage, size_t index) {
+  for (; index + 1 < stage.loops.size(); ++index) {
+    const Loop& next = stage.loops[index + 1];
+    const std::string& name = stage.loops[index].name;
+    if (next.kind == LoopKind::Vector || depends_on(next.begin, name) || depends_on(next.end, name))
+      return;
+    std::swap(stage.loops[index], stage.loops[index + 1]);
+  }
+}
+
+/// False if `word` is not a part of a GPU.
+bool bind_on_gpu(StageTable& stage, Loop& loop, std::string_view word) {
+  const std::string_view level = word.substr(0, word.find('.'));
+  const size_t axis = std::string_view("xyz").find(word.back());
+  if (word.size() != level.size() + 2 || axis > 2 ||
+      (level != "block" && level != "vthread" && level != "thread"))
+    return false;
+  if (loop.reduces && level != "thread") {
+    throw Error("{} reduces, and only the threads of a warp can merge results", loop.name);
+  }
+  if (level == "vthread") {
+    require_limit(loop, kMaxUnroll);
+    set_kind(loop, LoopKind::Unrolled);
+    interleave(stage, stage.index_of(loop.name));
+    return true;
+  }
+  if (stage.attachment && !loop.reduces) {
+    throw Error("each thread of {} needs all of {}, so only reducing loops can be bound",
+                stage.attachment->host, stage.name);
+  }
+  const LoopKind kind = level == "block" ? LoopKind::Blocks : LoopKind::Threads;
+  for (const Loop& other : stage.loops) {
+    if (other.kind == kind && other.axis == static_cast<int>(axis))
+      throw Error("{} is bound to {} already", other.name, word);
+  }
+  if (kind == LoopKind::Threads) require_limit(loop, kMaxThreadsAlong[axis]);
+  set_kind(loop, kind);
+  loop.axis = static_cast<int>(axis);
+  return true;
 }
 
 }  // namespace
@@ -49,6 +94,7 @@ namespace steps {
 void bind(Tables& tables, const Step& step) {
   StageTable& stage = tables.stage(step.stage);
   Loop& loop = named_loop(stage, step);
+  if (bind_on_gpu(stage, loop, step.arguments[1])) return;
   const Share share = parse_share(step.arguments[1]);
   if (loop.reduces) throw Error("{} reduces, so threads would write to one place", loop.name);
   if (stage.attachment) {

@@ -44,7 +44,13 @@ void cache_read(Tables& tables, const Step& step) {
   if (std::ranges::count(stage.cache_reads, buffer, &CacheRead::buffer) > 0) {
     throw Error("{} is cached already", buffer);
   }
-  stage.cache_reads.push_back({buffer, step.arguments[1]});
+  const bool shared = step.arguments.size() > 2;
+  if (shared && step.arguments[2] != "shared")
+    throw Error("a copy is local, unless it is `shared`");
+  if (shared && stage.attachment) {
+    throw Error("{} runs on the threads of its host {}", stage.name, stage.attachment->host);
+  }
+  stage.cache_reads.push_back({buffer, step.arguments[1], shared});
 }
 
 void cache_write(Tables& tables, const Step& step) {

@@ -19,7 +19,8 @@ enum class Phase : uint8_t {
 
 struct Verb {
   std::string_view name;
-  /// A word for each argument and, after `->`, each result. A last `...` allows more arguments.
+  /// A word for each argument and, after `->`, each result. A last `...` allows more arguments,
+  /// and a last word in brackets may be left out.
   std::string_view usage;
   Phase phase;
   void (*apply)(Tables&, const Step&);
@@ -33,6 +34,8 @@ void apply(Tables& tables, const Step& step);
 
 /// Refuses what no single step can see: choices of several steps that do not go together.
 void verify(const Tables& tables);
+/// The part of `verify` that concerns one stage's use of a GPU.
+void verify_on_gpu(const Tables& tables, const StageTable& stage);
 
 /// Reads a whole number in [least, most].
 int64_t number(std::string_view text, int64_t least, int64_t most);

@@ -24,12 +24,12 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"split", "LOOP FACTOR -> OUTER INNER", Phase::Loops, steps::split},
     {"reorder", "LOOP LOOP ...", Phase::Loops, steps::reorder},
     {"fuse", "OUTER INNER -> LOOP", Phase::Loops, steps::fuse},
-    {"bind", "LOOP rows|entries|dynamic", Phase::Loops, steps::bind},
+    {"bind", "LOOP rows|entries|dynamic|block.x|vthread.x|thread.x", Phase::Loops, steps::bind},
     {"unroll", "LOOP", Phase::Loops, steps::unroll},
     {"vectorize", "LOOP", Phase::Loops, steps::vectorize},
     {"rfactor", "LOOP", Phase::Loops, steps::rfactor},
     {"reduce_once", "LOOP WITHIN", Phase::Loops, steps::reduce_once},
-    {"cache_read", "OPERAND LOOP", Phase::Loops, steps::cache_read},
+    {"cache_read", "OPERAND LOOP [shared]", Phase::Loops, steps::cache_read},
     {"cache_write", "LOOP", Phase::Loops, steps::cache_write},
     {"prefetch", "OPERAND LOOP DISTANCE", Phase::Loops, steps::prefetch},
     {"stream", "", Phase::Loops, steps::stream},
@@ -47,9 +47,10 @@ bool follows(const Step& step, std::string_view usage) {
   const size_t arrow = std::min(usage.find("->"), usage.size());
   const size_t arguments = count_words(usage.substr(0, arrow));
   const size_t results = count_words(usage.substr(std::min(arrow + 2, usage.size())));
-  return step.results.size() == results &&
-         (usage.ends_with("...") ? step.arguments.size() + 1 >= arguments
-                                 : step.arguments.size() == arguments);
+  const bool repeats = usage.ends_with("...");
+  const size_t given = step.arguments.size();
+  return step.results.size() == results && (repeats || given <= arguments) &&
+         given + (repeats || usage.ends_with(']') ? 1 : 0) >= arguments;
 }
 
 /// "; the loops of Y are i, f, j", for the stage whose loops the step names.

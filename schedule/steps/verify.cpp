@@ -37,7 +37,7 @@ void verify_accumulators(const Tables& tables, const StageTable& stage) {
     if (loop.factored && !inside) {
       throw Error("cannot `rfactor {}`: it needs a cache_write outside it", loop.name);
     }
-    if (!inside || (loop.reduces && !loop.factored)) continue;
+    if (!inside || loop.is_spread() || (loop.reduces && !loop.factored)) continue;
     if (!loop.limit) {
       throw Error("cannot `cache_write {}`: the length of {} inside it depends on the graph",
                   *stage.cache_write, loop.name);
@@ -103,6 +103,7 @@ void verify(const Tables& tables) {
   for (const StageTable& stage : tables.stages) {
     try {
       verify_vector_loop(tables, stage);
+      verify_on_gpu(tables, stage);
       if (!stage.accumulation) continue;
       verify_accumulators(tables, stage);
       verify_reduced_once(tables, stage);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schedule/geometry.h"
 #include "schedule/tree/early_reads.h"
 #include "schedule/tree/reduction.h"
 #include "schedule/tree/wrap.h"
@@ -57,13 +58,27 @@ Block build_stage(const Tables& tables, StageTable stage) {
   return body;
 }
 
+/// Of the threads that end with the same results, the first stores them.
+void keep_one_writer(StageTable& stage, const Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto parts_them = [&](const Loop& loop) {
+      return loop.kind == LoopKind::Threads && loop.axis == axis && !loop.reduces;
+    };
+    if (geometry.threads[axis] == 1 || std::ranges::any_of(stage.loops, parts_them)) continue;
+    for (Sink& sink : stage.sinks) sink.when = both(sink.when, equal(var(kThreadIndex[axis]), 0));
+  }
+}
+
 }  // namespace
 
 LoopNest build_nest(const Tables& tables) {
   LoopNest nest{compute_type(tables.workload->dtype), tables.layouts, tables.parameters};
-  for (const StageTable& stage : tables.stages) {
-    if (!stage.attachment)
-      nest.launches.push_back({stage.name, stage.share, build_stage(tables, stage)});
+  for (StageTable stage : tables.stages) {
+    if (stage.attachment) continue;
+    Launch launch{.name = stage.name, .share = stage.share, .geometry = geometry_of(tables, stage)};
+    if (launch.geometry) keep_one_writer(stage, *launch.geometry);
+    launch.body = build_stage(tables, std::move(stage));
+    nest.launches.push_back(std::move(launch));
   }
   return nest;
 }

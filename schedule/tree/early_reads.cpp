@@ -1,8 +1,10 @@
 #include "schedule/tree/early_reads.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/error.h"
+#include "schedule/geometry.h"
 #include "schedule/tree/wrap.h"
 
 namespace sptune {
@@ -66,11 +68,71 @@ EarlyRead cache(const Tables& tables, StageTable& stage, const Expr& read, size_
       buffer.indices.push_back(var(axis.loop.name));
     }
     loops.push_back(axis.loop);
-    indices.push_back(axis.index);
+    if (!axis.loop.is_spread()) indices.push_back(axis.index);
   }
   const Store copy{buffer.element(), load(Type::Real, read->name, source)};
   stage.body() = replace(stage.body(), read, load(Type::Real, name, indices));
   return statements_at(depth, wrap_in_loops(stage, depth, loops, block_of(copy)), buffer);
+}
+
+/// The threads of a block take the elements of the copy in turns, so that neighbours read
+/// neighbouring memory.
+Block fetch_together(const SharedCopy& copy, const Store& store, const Geometry& geometry) {
+  constexpr int64_t kMostUnrolled = 16;
+  const auto& [x, y, z] = geometry.threads;
+  const std::string turn = store.target->name + ".turn";
+  const Expr at = ((var(turn) * z + var(kThreadIndex[2])) * y + var(kThreadIndex[1])) * x +
+                  var(kThreadIndex[0]);
+  Bindings offsets;
+  int64_t points = 1;
+  for (const Loop& loop : std::views::reverse(copy.fetch_order)) {
+    if (*loop.limit == 0) return {};
+    offsets[loop.name] = at / points % *loop.limit;
+    points *= *loop.limit;
+  }
+  Block body = block_of(store);
+  for (const Loop& loop : std::views::reverse(copy.loops)) {
+    const Expr& offset = offsets.at(loop.name);
+    body = block_of(Let{loop.name, loop.begin + offset, std::move(body)});
+    if (loop.extent() != *loop.limit)
+      body = wrap_in_if(less(offset, loop.extent()), std::move(body));
+  }
+  const int64_t threads = geometry.block_threads();
+  if (points % threads != 0) body = wrap_in_if(less(at, points), std::move(body));
+  const int64_t turns = (points + threads - 1) / threads;
+  const LoopKind kind = turns <= kMostUnrolled ? LoopKind::Unrolled : LoopKind::Serial;
+  return block_of(For{turn, 0, turns, kind, turns, std::move(body)});
+}
+
+/// All shared copies at one depth. One barrier parts their fetching from their use, and another
+/// their use from the next fetching.
+EarlyRead share(const Tables& tables, StageTable& stage, size_t depth) {
+  const Geometry geometry = *geometry_of(tables, stage);
+  std::vector<Allocate> buffers;
+  Block fetches;
+  for (const CacheRead& request : stage.cache_reads) {
+    if (!request.shared || stage.depth_inside(request.loop) != depth) continue;
+    for (const Expr& read : reads_of(stage.body(), request.buffer)) {
+      const SharedCopy copy(stage, read, depth);
+      const std::string name =
+          fmt::format("{}.{}.shared{}", stage.name, request.buffer, buffers.size());
+      const Expr element = load(Type::Real, name, copy.indices);
+      buffers.push_back({.buffer = name, .shape = copy.shape, .shared = true});
+      append(fetches, fetch_together(copy, {element, read}, geometry));
+      stage.body() = replace(stage.body(), read, element);
+    }
+  }
+  return {depth, [buffers, fetches](Block body) {
+            Block block = fetches;
+            block.emplace_back(Barrier{});
+            append(block, std::move(body));
+            block.emplace_back(Barrier{});
+            for (Allocate buffer : buffers) {
+              buffer.body = std::move(block);
+              block = block_of(std::move(buffer));
+            }
+            return block;
+          }};
 }
 
 /// `read` as it will be `distance` iterations later. Its address may be anything, but the index
@@ -137,7 +199,13 @@ std::vector<EarlyRead> take_early_reads(const Tables& tables, StageTable& stage)
       reads.push_back(prefetch(tables, stage, read, request));
     }
   }
-  for (const auto& [buffer, loop] : stage.cache_reads) {
+  std::set<size_t> shared_depths;
+  for (const auto& [buffer, loop, shared] : stage.cache_reads) {
+    if (shared) {
+      const size_t depth = stage.depth_inside(loop);
+      if (shared_depths.insert(depth).second) reads.push_back(share(tables, stage, depth));
+      continue;
+    }
     for (const Expr& read : reads_of(stage.body(), buffer)) {
       const std::string name = fmt::format("{}.{}.copy{}", stage.name, buffer, reads.size());
       reads.push_back(cache(tables, stage, read, stage.depth_inside(loop), name));

@@ -18,12 +18,14 @@ Block for_each_sink(const StageTable& stage, const SinkStatement& statement) {
   return block;
 }
 
+bool is_shuffled(const Loop& loop) { return loop.factored && loop.is_spread(); }
+
 /// The loops from `depth` inwards that have results of their own. A factored loop is given whole,
 /// since how far it runs may depend on other reducing loops.
 std::vector<Loop> result_loops(const StageTable& stage, size_t depth, bool with_factored) {
   std::vector<Loop> loops;
   for (Loop loop : std::span(stage.loops).subspan(depth)) {
-    if (loop.reduces && !(loop.factored && with_factored)) continue;
+    if (loop.reduces && !(loop.factored && with_factored && !is_shuffled(loop))) continue;
     if (loop.factored) {
       loop.begin = 0;
       loop.end = *loop.limit;
@@ -63,30 +65,40 @@ Block wrap_in_target(const StageTable& stage, size_t depth, Block body) {
   return block;
 }
 
-/// The accumulators that are left once the first `merged` factored loops have been merged.
+/// The accumulators that are left after `merged` merges: one for each factored loop of a thread,
+/// then one between threads.
 std::string accumulator_name(const StageTable& stage, int64_t merged) {
-  const int64_t factored = std::ranges::count_if(stage.loops, &Loop::factored);
+  const int64_t factored =
+      std::ranges::count_if(stage.loops, &Loop::factored) -
+      std::max<int64_t>(std::ranges::count_if(stage.loops, is_shuffled) - 1, 0);
   return stage.name + (merged == factored ? ".total" : ".part" + std::to_string(merged));
 }
 
 /// Gives the accumulators of each factored loop their own buffer around `body`, and merges it into
-/// the next smaller one afterwards: vectors with each other first, and a vector's lanes last.
+/// the next smaller one afterwards: vectors with each other first, then a vector's lanes, and
+/// threads last.
 Block wrap_in_partials(const StageTable& stage, size_t depth, Block body) {
   std::vector<Loop> loops = result_loops(stage, depth, true);
   for (int64_t merged = 0;; ++merged) {
     const auto factored = std::ranges::find_if(loops, &Loop::factored);
-    if (factored == loops.end()) return body;
+    const bool between_threads = factored == loops.end();
+    if (between_threads && std::ranges::none_of(stage.loops, is_shuffled)) return body;
     const Op merge = *stage.accumulation->merge;
     const std::vector<Loop> all = loops;
-    loops.erase(factored);
+    if (!between_threads) loops.erase(factored);
     const LocalBuffer from = accumulators(accumulator_name(stage, merged), all);
     const LocalBuffer into = accumulators(accumulator_name(stage, merged + 1), loops);
     Block block =
         wrap_in_loops(stage, depth, all, block_of(Store{from.element(), identity(merge)}));
     append(block, std::move(body));
+    for (const Loop& loop : stage.loops) {
+      if (between_threads && is_shuffled(loop))
+        block.emplace_back(Shuffle{from.name, merge, loop.axis});
+    }
     append(block, wrap_in_loops(stage, depth, all,
                                 block_of(Update{into.element(), merge, from.element()})));
     body = from.wrap(std::move(block));
+    if (between_threads) return body;
   }
 }
 

@@ -33,7 +33,7 @@ Block wrap_in_if(const Expr& condition, Block body) {
 }
 
 Block wrap_in_loop(const StageTable& stage, const Loop& loop, Block body) {
-  For result{loop.name, loop.begin, loop.end, loop.kind, loop.limit, std::move(body)};
+  For result{loop.name, loop.begin, loop.end, loop.kind, loop.limit, std::move(body), loop.axis};
   if (loop.kind == LoopKind::Parallel) {
     result.begin = share_begin(loop, *stage.share, var(kTask));
     result.end = share_begin(loop, *stage.share, var(kTask) + 1);
@@ -59,6 +59,7 @@ Block wrap_in_loops(const StageTable& stage, size_t depth, std::span<const Loop>
 }
 
 void LocalBuffer::add_axis(const Loop& loop) {
+  if (loop.is_spread()) return;
   shape.emplace_back(loop.kind == LoopKind::Vector ? lanes_for(*loop.limit) : *loop.limit);
   indices.push_back(var(loop.name) - loop.begin);
 }

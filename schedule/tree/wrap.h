@@ -20,7 +20,7 @@ struct LocalBuffer {
   std::string name;
   std::vector<Expr> shape, indices;
 
-  /// The loop must have a limit.
+  /// The loop must have a limit, unless it is spread over a GPU and so needs no axis.
   void add_axis(const Loop& loop);
   Expr element() const { return load(Type::Real, name, indices); }
   Block wrap(Block body) const { return block_of(Allocate{name, shape, std::move(body)}); }
