@@ -66,6 +66,7 @@ class Scheduler {
         {"", "column_blocks", {name, number(2, 4)}},
         {"", "windows", {name, number(1, 9)}},
         {"", "narrow_indices", {name}},
+        {"", "windows", {name, number(1, 9)}},
     };
     for (const Step& step : steps) {
       if (one_in(step.verb == "row_groups" ? 2 : 4)) attempt({step});

@@ -90,6 +90,7 @@ TEST(Refusal, OfEachLayout) {
   expect_refused(
       kSpmm, {{"row_order A random", "the orders are natural and community"},
               {"sort_degrees A 1", "expected a whole number from 2 to 2147483647, but found `1`"},
+              {"windows A 1025", "from 1 to 1024, but found `1025`"},
               {"row_groups A 3 0", "groups have 2 or 4 rows"},
               {"row_groups A 2 5%", "from 0 to 50, but found `5%`"},
               {"degree_buckets A 9", "from 1 to 8, but found `9`"},
