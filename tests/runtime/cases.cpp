@@ -106,7 +106,7 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
 }
 
 ::testing::AssertionResult agrees_with_reference(const Workload& workload, const Schedule& schedule,
-                                                 Inputs kind) {
+                                                 Inputs kind) try {
   Tensors inputs = generate_inputs(workload, 1);
   for (auto& [name, input] : inputs) {
     if (kind == Inputs::WithNanAndInf) spoil(input);
@@ -131,6 +131,8 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
     }
   }
   return ::testing::AssertionSuccess();
+} catch (const std::exception& failure) {
+  return ::testing::AssertionFailure() << failure.what() << ", under\n" << to_string(schedule);
 }
 
 }  // namespace sptune::test

@@ -223,6 +223,20 @@ TEST(Refusal, OfRfactor) {
   expect_refused(kLast, {{"rfactor k", "Y keeps the last point, so partial results cannot be"}});
 }
 
+TEST(Refusal, OfReduceOnce) {
+  expect_refused(kSpmm, {{"reduce_once j j", "j reduces, and has no results to share"},
+                         {"reduce_once i f", "f does not reduce"},
+                         {"reduce_once f j", "the terms of Y change with f"}});
+  expect_refused(kLast, {{"reduce_once f j", "Y keeps the last point"}});
+  expect_refused(
+      op("Y[i, f] = sum(j in A[i], k < 2 from X[0, f]) X[j, k]"),
+      {{"reduce_once f j; reduce_once f k", "Y has a reduce_once already"},
+       {"reduce_once f j; split f 2 -> a b", "f takes part in reduce_once; do this first"},
+       {"reduce_once f j", "the first is outside the second"},
+       {"reorder j k f; reduce_once f j", "it needs a cache_write outside both"},
+       {"reorder j k f; cache_write i; rfactor k; reduce_once f j", "another loop is factored"}});
+}
+
 TEST(Refusal, OfCacheWrite) {
   expect_refused(kSpmm, {{"cache_write k", "Y has no loop k"},
                          {"cache_write i; cache_write f", "Y is cached already"},
