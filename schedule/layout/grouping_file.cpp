@@ -31,9 +31,10 @@ GroupingFile::GroupingFile(const DiskCache& cache, const SparseTensor& matrix, c
   if (!costly || !cache.keeps_anything() || matrix.positions(1) < kFewestEntries) return;
   cache_ = cache;
   const Level& level = matrix.levels[1];
-  key_ = fmt::format("rows {} {} {} {} {} {} {}", kCompilerVersion, static_cast<int>(layout.order),
-                     layout.group_rows, layout.group_saving, level.extent,
-                     hex_digest(bytes_of(level.offsets)), hex_digest(bytes_of(level.coordinates)));
+  key_ =
+      fmt::format("rows {} {} {} {} {} {} {} {}", kCompilerVersion, static_cast<int>(layout.order),
+                  layout.ranges, layout.group_rows, layout.group_saving, level.extent,
+                  hex_digest(bytes_of(level.offsets)), hex_digest(bytes_of(level.coordinates)));
 }
 
 std::optional<Lists> GroupingFile::read() const {

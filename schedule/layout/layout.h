@@ -11,6 +11,8 @@ enum class RowOrder : uint8_t { Natural, Community };
 
 struct Layout {
   RowOrder order = RowOrder::Natural;
+  /// Rows are ordered and grouped within this many ranges of equal work, which follow each other.
+  int ranges = 1;
   /// If not 0, groups are sorted by length within each run of this many rows of that order.
   int64_t degree_window = 0;
   /// The most rows (1, 2 or 4) that are visited together, loading a shared column once.

@@ -4,7 +4,6 @@
 #include <array>
 #include <chrono>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "core/error.h"
@@ -326,32 +325,47 @@ Lists single_rows(const SparseTensor& matrix, RowOrder order) {
   return groups;
 }
 
+/// Keeps the order of `rows` within each range.
+Lists by_ranges(const Level& level, Lists rows, int ranges) {
+  rows.items = collect_lists(ranges, [&](auto add) {
+                 for (const uint32_t row : rows.items) add(range_of(level, row, ranges), row);
+               }).items;
+  return rows;
+}
+
 }  // namespace
 
 struct RowPacker::State {
   SparseTensor matrix;
   DiskCache cache;
-  std::map<std::tuple<RowOrder, int, int>, Grouping> groupings;
+  std::map<Layout, Grouping> groupings;
 
   Grouping cached_grouping(const Layout& layout) {
     const auto start = Clock::now();
     const GroupingFile file(cache, matrix, layout);
     if (std::optional<Lists> groups = file.read())
       return {std::move(*groups), seconds_since(start)};
-    const Grouping& found = grouping(layout.order, layout.group_rows, layout.group_saving);
+    const Grouping& found = grouping(layout);
     file.write(found.groups);
     return found;
   }
 
-  const Grouping& grouping(RowOrder order, int rows, int saving) {
-    const std::tuple key(order, rows, rows == 1 ? 0 : saving);
+  /// Each is made from a simpler one: fours from pairs, pairs from ranges, ranges from an order.
+  const Grouping& grouping(const Layout& layout) {
+    const int rows = layout.group_rows;
+    const Layout key{.order = layout.order,
+                     .ranges = layout.ranges,
+                     .group_rows = rows,
+                     .group_saving = rows == 1 ? 0 : layout.group_saving};
     if (const auto found = groupings.find(key); found != groupings.end()) return found->second;
-    const Grouping* halves = rows == 1 ? nullptr : &grouping(order, rows / 2, saving);
+    Layout simpler = key;
+    rows > 1 ? simpler.group_rows /= 2 : simpler.ranges = 1;
+    const Grouping* from = simpler == key ? nullptr : &grouping(simpler);
     const auto start = Clock::now();
-    Lists groups = rows == 1 ? single_rows(matrix, order)
-                             : join_groups(narrowed(matrix), halves->groups, rows / 2, saving);
-    const double seconds = seconds_since(start) + (rows == 1 ? 0 : halves->seconds);
-    return groupings[key] = {std::move(groups), seconds};
+    Lists groups = !from      ? single_rows(matrix, key.order)
+                   : rows > 1 ? join_groups(narrowed(matrix), from->groups, rows / 2, key)
+                              : by_ranges(matrix.levels[1], from->groups, key.ranges);
+    return groupings[key] = {std::move(groups), seconds_since(start) + (from ? from->seconds : 0)};
   }
 };
 

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <functional>
 
+#include "schedule/layout/windows.h"
+
 namespace sptune {
 namespace {
 
@@ -159,26 +161,34 @@ class Matcher {
   Tally proposals_;
 };
 
-/// The groups that may be joined, in stretches of equal size.
-Lists joinable_stretches(const Level& level, const Lists& groups, uint32_t rows) {
+/// The groups that may be joined, in stretches of equal size within each range.
+Lists joinable_stretches(const Level& level, const Lists& groups, uint32_t rows, int ranges) {
+  Lists by_range = collect_lists(ranges, [&](auto add) {
+    for (uint32_t group = 0; group < groups.size(); ++group) {
+      const uint32_t row = groups[group].front();
+      if (groups.length(group) == rows && level.offsets[row + 1] > level.offsets[row]) {
+        add(range_of(level, row, ranges), group);
+      }
+    }
+  });
   Lists stretches;
-  for (uint32_t group = 0; group < groups.size(); ++group) {
-    const uint32_t row = groups[group].front();
-    if (groups.length(group) == rows && level.offsets[row + 1] > level.offsets[row]) {
-      stretches.items.push_back(group);
+  for (uint32_t range = 0; range < by_range.size(); ++range) {
+    const uint64_t joinable = by_range.length(range);
+    const uint64_t count = (joinable * rows + kStretchRows - 1) / kStretchRows;
+    for (uint64_t s = 1; s <= count; ++s) {
+      stretches.starts.push_back(by_range.starts[range] + joinable * s / count);
     }
   }
-  const uint64_t joinable = stretches.items.size();
-  const uint64_t count = (joinable * rows + kStretchRows - 1) / kStretchRows;
-  for (uint64_t s = 1; s <= count; ++s) stretches.starts.push_back(joinable * s / count);
+  stretches.items = std::move(by_range.items);
   return stretches;
 }
 
 }  // namespace
 
-Lists join_groups(const SparseTensor& matrix, const Lists& groups, uint32_t rows, int saving) {
+Lists join_groups(const SparseTensor& matrix, const Lists& groups, uint32_t rows,
+                  const Layout& layout) {
   const Level& level = matrix.levels[1];
-  const Lists stretches = joinable_stretches(level, groups, rows);
+  const Lists stretches = joinable_stretches(level, groups, rows, layout.ranges);
   // A joined group takes the place of its partner with more columns, which leads it.
   std::vector<uint32_t> followers(groups.size(), kNone);
   std::vector<uint8_t> follows(groups.size());
@@ -190,7 +200,7 @@ Lists join_groups(const SparseTensor& matrix, const Lists& groups, uint32_t rows
       numbers.resize(matrix.columns(), kNone);
       const std::span<const uint32_t> chosen = stretches[stretch];
       const ColumnSets sets = column_sets(level, groups, chosen, numbers);
-      const std::vector<uint32_t> partners = Matcher(sets, saving).match();
+      const std::vector<uint32_t> partners = Matcher(sets, layout.group_saving).match();
       for (uint32_t a = 0; a < chosen.size(); ++a) {
         const uint32_t b = partners[a];
         if (b == kNone || std::pair(sets.sets.length(a), b) < std::pair(sets.sets.length(b), a))

@@ -144,6 +144,11 @@ class WindowCutter {
 
 }  // namespace
 
+uint32_t range_of(const Level& level, uint32_t row, int ranges) {
+  const int64_t whole = work_of(level.offsets.size() - 1, level.offsets.back());
+  return work_of(row, level.offsets[row]) * ranges / whole;
+}
+
 Windows cut_windows(const Level& level, const Lists& groups, const Layout& layout) {
   return WindowCutter(level, layout).cut(groups);
 }

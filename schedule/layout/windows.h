@@ -14,6 +14,9 @@ namespace sptune {
 /// What a row costs beside its entries, in the units of `PackedRows::work`.
 inline constexpr int64_t kRowWork = 6;
 
+/// Which of `ranges` ranges of consecutive rows, of about equal work, holds `row`.
+uint32_t range_of(const Level& level, uint32_t row, int ranges);
+
 /// A group, a single row or a piece of a hub.
 struct Visit {
   std::array<uint32_t, 4> rows = {};

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/target.h"
 #include "schedule/layout/packed_rows.h"
 #include "schedule/positions/positions.h"
 #include "schedule/steps/steps.h"
@@ -93,6 +94,10 @@ void row_order(Tables& tables, const Step& step) {
     throw Error("the orders are natural and community");
   }
   layout_of(tables, step).order = order == "natural" ? RowOrder::Natural : RowOrder::Community;
+}
+
+void row_ranges(Tables& tables, const Step& step) {
+  layout_of(tables, step).ranges = static_cast<int>(number(step.arguments[1], 2, kMaxThreads));
 }
 
 void sort_degrees(Tables& tables, const Step& step) {

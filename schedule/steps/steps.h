@@ -51,6 +51,7 @@ bool changes_terms(const Tables& tables, const StageTable& stage, const std::str
 namespace steps {
 
 void row_order(Tables& tables, const Step& step);
+void row_ranges(Tables& tables, const Step& step);
 void sort_degrees(Tables& tables, const Step& step);
 void row_groups(Tables& tables, const Step& step);
 void degree_buckets(Tables& tables, const Step& step);

@@ -11,6 +11,7 @@ namespace {
 
 constexpr auto kVerbs = std::to_array<Verb>({
     {"row_order", "STRUCTURE natural|community", Phase::Program, steps::row_order},
+    {"row_ranges", "STRUCTURE COUNT", Phase::Program, steps::row_ranges},
     {"sort_degrees", "STRUCTURE WINDOW", Phase::Program, steps::sort_degrees},
     {"row_groups", "STRUCTURE 2|4 SAVING", Phase::Program, steps::row_groups},
     {"degree_buckets", "STRUCTURE COUNT", Phase::Program, steps::degree_buckets},

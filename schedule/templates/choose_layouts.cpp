@@ -73,11 +73,15 @@ void choose_layout(Draft& draft, Choices& choices, const Target& target, const s
     add("split_hubs", piece);
   }
   if (!gathered) return;
-  if (choose("community", {0, 1}) == 1) draft.add({"", "row_order", {name, "community"}});
+  const bool community = choose("community", {0, 1}) == 1;
+  if (community) draft.add({"", "row_order", {name, "community"}});
   if (const int window = choose("sort", {0, 256, 4096}); window > 0) add("sort_degrees", window);
   const int rows = reorders && matrix.rank() == 2 ? choose("groups", {1, 2, 4}) : 1;
   if (rows > 1)
     add("row_groups", rows, choices.choose({name + ".saving", {0, 5, 15, 30}, true, true}, 5));
+  // Threads whose rows interleave take cache lines of the results from each other.
+  if (target.threads > 1 && (community || rows > 1) && choose("ranges", {0, 1}) == 1)
+    add("row_ranges", target.threads);
   if (degree < 12 && rows == 1 && choose("buckets", {0, 4}) > 0) add("degree_buckets", 4);
   if (degree >= 24 && partial && workload.dtype == compute_type(workload.dtype)) {
     if (const int blocks = choose("blocks", {1, 2, 4, 8, 16}); blocks > 1)

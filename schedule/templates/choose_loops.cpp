@@ -72,7 +72,8 @@ void StagePlanner::fill_lanes() {
   Draft fused = draft_;
   const std::string name = fresh_name("lanes");
   if (fused.try_add({name_, "fuse", {outer.name, inner.name}, {name}}) &&
-      StageShape(fused.tables(), name_).is_dense_along(name)) {
+      StageShape(fused.tables(), name_).is_dense_along(name) &&
+      choose("fill", {0, 1}, outer.limit || shape_.trips.at(outer.name) >= 8 ? 1 : 0) == 1) {
     fuse(outer.name, inner.name);
   }
 }
@@ -226,26 +227,27 @@ void StagePlanner::bind_threads(Loops& outer) {
 
 void StagePlanner::choose_memory_steps() {
   const Workload& workload = *draft_.tables().workload;
-  const auto outgrows_cache = [&](const std::string& buffer) {
+  const auto outgrows = [&](const std::string& buffer, int64_t cache_bytes) {
     const Operand* operand = workload.program.find_operand(buffer);
     double bytes = static_cast<double>(byte_size(workload.dtype));
     if (!operand || operand->levels > 0) return false;
     for (const Axis& axis : operand->axes)
       bytes *= static_cast<double>(evaluate(axis.extent, workload.dims));
-    return bytes > static_cast<double>(target_.l2_bytes);
+    return bytes > static_cast<double>(cache_bytes);
   };
   const Expr target = table().sinks[0].target;
   std::vector<Expr> accesses = shape_.reads();
-  const bool streams = !table().attachment && !vector_.empty() &&
-                       shape_.stride(target, vector_) == 1 && outgrows_cache(target->name) &&
-                       choose("stream", {0, 1}, 0) == 1;
+  const bool streams =
+      !table().attachment && !vector_.empty() && shape_.stride(target, vector_) == 1 &&
+      outgrows(target->name, target_.l2_bytes) &&
+      choose("stream", {0, 1}, outgrows(target->name, target_.l3_bytes) ? 1 : 0) == 1;
   if (streams) {
     add("stream", {});
   } else if (!table().attachment) {
     accesses.push_back(target);
   }
   for (const Expr& access : accesses) {
-    if (contains(packed_, access->name) || !outgrows_cache(access->name)) continue;
+    if (contains(packed_, access->name) || !outgrows(access->name, target_.l2_bytes)) continue;
     for (const Expr& index : access->args) {
       const bool by_column = shape_.is_gathered(index);
       if (!by_column && !shape_.is_permuted(index)) continue;
@@ -254,8 +256,10 @@ void StagePlanner::choose_memory_steps() {
           table().loops.rbegin(), table().loops.rend(),
           [&](const Loop& loop) { return !loop.limit && depends_on(index, loop.name); });
       if (moving == table().loops.rend()) continue;
-      const int distance = by_column ? choose("prefetch", {0, 4, 8, 16, 32}, 0) / unrolled_entries_
-                                     : choose("rows_ahead", {0, 1, 2, 4}, 0);
+      const int distance = by_column ? choose("prefetch", {0, 8, 16, 32},
+                                              outgrows(access->name, target_.l3_bytes) ? 16 : 0) /
+                                           unrolled_entries_
+                                     : choose("rows_ahead", {0, 2, 4}, 2);
       if (distance > 0)
         draft_.try_add({name_, "prefetch", {access->name, moving->name, std::to_string(distance)}});
       break;

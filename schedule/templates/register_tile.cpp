@@ -1,5 +1,6 @@
 // The innermost loops of a stage: as many independent accumulators as the registers hold.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "schedule/steps/steps.h"
@@ -94,6 +95,11 @@ std::vector<StageShape::Side> StagePlanner::sides() const {
 /// allow. Gives their new number.
 int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
   std::vector<StageShape::Side> sides = this->sides();
+  // Merged lanes are stored together if they are neighbours, which are those of the inner loop.
+  if (shape_.loop(vector_).reduces && shape_.walks_structure()) {
+    std::ranges::sort(sides, std::greater(),
+                      [&](const auto& s) { return table().index_of(s.loop); });
+  }
   sides.resize(std::min(sides.size(), most_sides));
   const int registers = target_.vector_registers - kSpareRegisters;
   for (size_t index = 0; index < sides.size(); ++index) {
@@ -109,14 +115,15 @@ int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
     const bool on_entries = !limit && shape_.walks(loop);
     const int room = std::max(registers / accumulators, 1);
     const int most = index + 1 < sides.size() ? std::min(room, 4)
-                     : on_entries             ? std::min(room, 8)
-                                              : room;
+                     : on_entries ? static_cast<int>(std::bit_floor<unsigned>(std::min(room, 8)))
+                                  : room;
     const auto fit = [&](int size) {
       return limit ? even_tile(*limit, std::min(size, most)) : std::min(size, most);
     };
-    const bool worthwhile = on_entries ? shape_.trips.at(loop) >= 16 : saves_loads || limit;
+    const bool worthwhile =
+        on_entries ? shape_.trips.at(loop) >= 8 && group_rows() == 1 : saves_loads || limit;
     const int usual = !worthwhile   ? 1
-                      : on_entries  ? 4
+                      : on_entries  ? std::clamp(kEnoughAccumulators / accumulators, 1, 4)
                       : saves_loads ? most
                                     : std::max(kEnoughAccumulators / accumulators, 1);
     std::vector<int> values;
@@ -193,8 +200,7 @@ void StagePlanner::tile_spatial_vector() {
 void StagePlanner::tile_reducing_vector() {
   const double length = shape_.trips.at(vector_) / lanes_;
   const bool constant = shape_.loop(vector_).limit.has_value();
-  const int accumulators =
-      tile_sides(member_loop().empty() ? 1 : group_rows(), shape_.walks_structure() ? 1 : 2);
+  const int accumulators = tile_sides(member_loop().empty() ? 1 : group_rows(), 2);
   const int most = constant ? std::clamp(static_cast<int>(length / 2), 1, 4) : 4;
   const int usual = std::clamp(std::min(static_cast<int>(length / 4), 4 / accumulators), 1, 4);
   const int partials = choose("partials", {1, std::min(2, most), most}, usual);

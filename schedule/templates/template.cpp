@@ -12,14 +12,15 @@ namespace {
 std::vector<KnobValues> guesses() {
   return {
       {},
-      {{"community", 1}, {"groups", 2}},
-      {{"community", 1}, {"sort", 256}, {"prefetch", 8}},
-      {{"community", 1}, {"groups", 4}},
-      {{"community", 1}, {"groups", 2}, {"prefetch", 8}, {"stream", 1}},
-      {{"community", 1}, {"sort", 256}, {"stream", 1}},
-      {{"community", 1}, {"groups", 2}, {"panel", 32}},
-      {{"groups", 4}, {"panel", 16}},
-      {{"prefetch", 8}, {"stream", 1}},
+      {{"community", 1}, {"groups", 2}, {"prefetch", 16}, {"stream", 1}, {"factor", 1}},
+      {{"community", 1}, {"groups", 4}, {"once", 1}},
+      {{"community", 1}, {"sort", 256}, {"prefetch", 16}, {"stream", 1}},
+      {{"prefetch", 16}, {"stream", 1}, {"entries", 1}},
+      {{"community", 1}, {"groups", 2}, {"group_unroll", 2}, {"once", 1}, {"ranges", 1}},
+      {{"community", 1}, {"buckets", 4}, {"ranges", 1}, {"prefetch", 16}},
+      {{"community", 1}, {"groups", 4}, {"prefetch", 16}, {"stream", 1}},
+      {{"groups", 4}, {"panel", 32}, {"ranges", 1}},
+      {{"blocks", 8}},
       {{"order", 1}},
   };
 }

@@ -59,6 +59,7 @@ class Scheduler {
     if (one_in(3)) return;
     const Schedule steps = {
         {"", "row_order", {name, "community"}},
+        {"", "row_ranges", {name, number(2, 5)}},
         {"", "sort_degrees", {name, number(2, 20)}},
         {"", "row_groups", {name, one_in(2) ? "2" : "4", number(0, 20)}},
         {"", "degree_buckets", {name, number(1, 3)}},
