@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "runtime/locate.h"
 
 namespace sptune {
 namespace {
@@ -161,6 +162,9 @@ Packed Packer::make(const Parameter& parameter, const PackedRows* rows) {
       return borrow(group_by_place(sorted(source.structure)).starts, DType::I64, true);
     case Kind::SortedEntries:
       return borrow(group_by_place(sorted(source.structure)).entries, DType::I64, true);
+    case Kind::Located:
+      return keep(locate(workload_, find_look_up(workload_, source.of, source.structure),
+                         sorted(source.structure)));
     case Kind::RowScales:
     case Kind::ColumnScales: return make_scales(parameter, *rows);
     case Kind::Count: return number(tensor.positions(source.level));

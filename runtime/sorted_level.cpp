@@ -28,7 +28,8 @@ SortedLevel sort_last_level(const SparseTensor& tensor) {
     }
     offsets.push_back(std::ssize(coordinates));
   }
-  return {std::move(offsets), std::move(coordinates), std::move(places)};
+  const bool in_place = std::ranges::adjacent_find(places, std::greater_equal()) == places.end();
+  return {std::move(offsets), std::move(coordinates), std::move(places), in_place};
 }
 
 EntriesByPlace group_by_place(const SortedLevel& level) {
@@ -43,12 +44,16 @@ EntriesByPlace group_by_place(const SortedLevel& level) {
 
 Tensor sum_by_place(const SortedLevel& level, const std::optional<Tensor>& values, int64_t width,
                     DType dtype) {
-  const Tensor sums = allocate_tensor(dtype, {level.coordinates.size() * width});
+  const Tensor sums = allocate_tensor(dtype, {(level.coordinates.size() + 1) * width});
   const std::optional<Tensor> terms =
       values ? std::optional(contiguous(*values, dtype)) : std::nullopt;
   const auto add = [&]<typename T>(std::span<T> out) {
-    std::ranges::fill(out, T{0});
     const T* in = terms ? static_cast<const T*>(terms->data) : nullptr;
+    if (in && level.in_place) {
+      std::fill(std::copy_n(in, terms->size(), out.begin()), out.end(), T{0});
+      return;
+    }
+    std::ranges::fill(out, T{0});
     for (int64_t entry = 0; entry < level.places.size(); ++entry) {
       for (int64_t k = 0; k < width; ++k) {
         out[level.places[entry] * width + k] += in ? in[entry * width + k] : T{1};

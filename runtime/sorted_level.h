@@ -12,6 +12,7 @@ struct SortedLevel {
   Array<int64_t> offsets;
   Array<int32_t> coordinates;
   Array<int64_t> places;  ///< Of each entry here, by its number in the caller's order.
+  bool in_place = false;  ///< Whether each entry's place is its number.
 };
 
 SortedLevel sort_last_level(const SparseTensor& tensor);
@@ -24,6 +25,7 @@ struct EntriesByPlace {
 EntriesByPlace group_by_place(const SortedLevel& level);
 
 /// `width` sums for each place, of contiguous `values` in the caller's order, or else of ones.
+/// A row of zeros follows them.
 Tensor sum_by_place(const SortedLevel& level, const std::optional<Tensor>& values, int64_t width,
                     DType dtype);
 

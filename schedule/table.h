@@ -158,6 +158,8 @@ struct Tables {
   const Workload* workload;
   Program program;  ///< After inlining.
   Layouts layouts;
+  /// The look-ups, as stage and operand, whose searches are done while packing.
+  std::set<std::pair<std::string, std::string>> located;
   Parameters parameters;
   std::vector<StageTable> stages;
 

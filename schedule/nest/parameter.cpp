@@ -21,6 +21,7 @@ std::string_view word(Kind kind) {
     case Kind::SortedValues: return "sorted_values";
     case Kind::SortedStarts: return "sorted_starts";
     case Kind::SortedEntries: return "sorted_entries";
+    case Kind::Located: return "located";
     case Kind::Work: return "work";
     case Kind::RowStarts: return "row_starts";
     case Kind::SegmentStarts: return "segment_starts";

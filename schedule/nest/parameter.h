@@ -30,9 +30,10 @@ struct Source {
     // Of the last level of `structure`, sorted and with duplicates summed, for look-ups.
     SortedOffsets,
     SortedCoordinates,
-    SortedValues,   ///< Of the operand `of`.
     SortedStarts,   ///< Of each place's run in `SortedEntries`.
     SortedEntries,  ///< The caller's entry numbers, by place.
+    SortedValues,  ///< Of the operand `of`, and then zeros for a miss.
+    Located,       ///< The places that the stage `of` looks up: see `LookUp`.
 
     // Of the layout of `structure`: see `PackedRows`.
     Work,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "schedule/positions/located.h"
 
 namespace sptune {
 namespace {
@@ -70,9 +71,11 @@ Expr Addresses::access(const Expr& node) {
 
   const Cursor* cursor = walker(operand.structure, path);
   if (!cursor) {
-    const Found found = look_up(operand.structure, path);
     const Source sorted = {Kind::SortedValues, operand.structure, operand.levels - 1, false,
                            operand.name};
+    if (const auto place = located(node))
+      return declare(sorted, fixed_type, operand, *place, dense);
+    const Found found = look_up(operand.structure, path);
     return select(found.hit, declare(sorted, fixed_type, operand, found.position, dense), real(0));
   }
   if (values == ValuesKind::None) return real(1);
@@ -162,6 +165,20 @@ Expr Addresses::position(const std::string& structure, std::span<const Expr> pat
   const Cursor* cursor = walker(structure, path);
   SPTUNE_ASSERT(cursor);
   return mapped_slot(*cursor, Kind::Positions, structure);
+}
+
+/// The place of `access` among the sorted values, if a table holds it.
+std::optional<Expr> Addresses::located(const Expr& access) {
+  if (!tables_.located.contains({stage_.name, access->name})) return std::nullopt;
+  const LookUp look_up = find_look_up(workload_, stage_.name, access->name);
+  if (access != look_up.access) return std::nullopt;  // Another came with an inlined stage.
+  const Variable& last = look_up.chain.back();
+  Expr index = mapped_slot(*stage_.cursor(last.name), Kind::Positions, last.walk->structure);
+  for (const Variable& variable : look_up.dense) {
+    index = index * lower(variable.extent) + lower(var(variable.name));
+  }
+  return element(tables_.parameters, {Kind::Located, access->name, 0, false, stage_.name},
+                 DType::U32, index);
 }
 
 Addresses::Found Addresses::look_up(const std::string& structure,

@@ -44,6 +44,7 @@ class Addresses {
                std::vector<Expr> indices);
   const Cursor* walker(std::string_view structure, std::span<const Expr> coordinates) const;
   Expr mapped_slot(const Cursor& cursor, Source::Kind map, const std::string& structure);
+  std::optional<Expr> located(const Expr& access);
   Found look_up(const std::string& structure, std::span<const Expr> coordinates);
   Expr length(const Expr& node);
   Expr count(const std::string& structure, int level);

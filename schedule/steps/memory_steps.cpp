@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "schedule/layout/packed_rows.h"
+#include "schedule/positions/located.h"
 #include "schedule/steps/steps.h"
 
 namespace sptune {
@@ -36,6 +37,12 @@ std::string buffer_read(const Tables& tables, const StageTable& stage, const Ste
 }  // namespace
 
 namespace steps {
+
+void locate(Tables& tables, const Step& step) {
+  const std::string& stage = find_stage(tables, step)->target;
+  find_look_up(*tables.workload, stage, step.arguments[0]);
+  tables.located.emplace(stage, step.arguments[0]);
+}
 
 void cache_read(Tables& tables, const Step& step) {
   StageTable& stage = tables.stage(step.stage);

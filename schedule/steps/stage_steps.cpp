@@ -73,9 +73,7 @@ void keep_fixed_for(Tables& tables, const StageTable& reader, const StageTable& 
 
 }  // namespace
 
-namespace steps {
-
-void inline_stage(Tables& tables, const Step& step) {
+std::vector<Stage>::iterator find_stage(Tables& tables, const Step& step) {
   std::vector<Stage>& stages = tables.program.stages;
   const auto found =
       step.stage.empty() ? stages.end() - 1 : std::ranges::find(stages, step.stage, &Stage::target);
@@ -83,6 +81,14 @@ void inline_stage(Tables& tables, const Step& step) {
     throw Error("there is no stage {}; the stages are {}", step.stage,
                 list_of(stages, &Stage::target));
   }
+  return found;
+}
+
+namespace steps {
+
+void inline_stage(Tables& tables, const Step& step) {
+  std::vector<Stage>& stages = tables.program.stages;
+  const auto found = find_stage(tables, step);
   require_temporary(tables, found->target);
   if (found->reduction) throw Error("{} has a reduction; use compute_at", found->target);
   const Stage producer = *found;

@@ -48,6 +48,9 @@ bool runs_under(const Loop& outer, const Loop& inner);
 /// Whether the terms of the stage's reduction, or which there are, may differ along `loop`.
 bool changes_terms(const Tables& tables, const StageTable& stage, const std::string& loop);
 
+/// The stage of the program that `step` names, before there are loops.
+std::vector<Stage>::iterator find_stage(Tables& tables, const Step& step);
+
 namespace steps {
 
 void row_order(Tables& tables, const Step& step);
@@ -74,6 +77,7 @@ void vectorize(Tables& tables, const Step& step);
 void rfactor(Tables& tables, const Step& step);
 void reduce_once(Tables& tables, const Step& step);
 
+void locate(Tables& tables, const Step& step);
 void cache_read(Tables& tables, const Step& step);
 void cache_write(Tables& tables, const Step& step);
 void prefetch(Tables& tables, const Step& step);

@@ -1,6 +1,7 @@
-// Which stages are inlined, and which share one visit to each row.
+// Which stages search ahead of time, which are inlined, and which share one visit to each row.
 #include <algorithm>
 
+#include "schedule/positions/located.h"
 #include "schedule/templates/choices.h"
 #include "schedule/templates/stage_shape.h"
 
@@ -52,6 +53,19 @@ void attach(Draft& draft, const Stage& stage) {
 }
 
 }  // namespace
+
+void choose_look_ups(Draft& draft, Choices& choices) {
+  const Workload& workload = *draft.tables().workload;
+  for (const Stage& stage : workload.program.stages) {
+    for (const auto& [name, structure] : workload.structures) {
+      const Step step{stage.target, "locate", {name}};
+      if (!look_ups_of(workload.program, stage, name).empty() && Draft(draft).try_add(step) &&
+          choices.choose({stage.target + ".locate", {0, 1}, false, true}, 0) == 1) {
+        draft.add(step);
+      }
+    }
+  }
+}
 
 void choose_inlining(Draft& draft, Choices& choices) {
   const Program& program = draft.tables().workload->program;

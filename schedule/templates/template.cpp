@@ -12,7 +12,12 @@ namespace {
 std::vector<KnobValues> guesses() {
   return {
       {},
-      {{"community", 1}, {"groups", 2}, {"prefetch", 16}, {"stream", 1}, {"factor", 1}},
+      {{"community", 1},
+       {"groups", 2},
+       {"prefetch", 16},
+       {"stream", 1},
+       {"factor", 1},
+       {"locate", 1}},
       {{"community", 1}, {"groups", 4}, {"once", 1}},
       {{"community", 1}, {"sort", 256}, {"prefetch", 16}, {"stream", 1}},
       {{"prefetch", 16}, {"stream", 1}, {"entries", 1}},
@@ -29,6 +34,7 @@ Schedule run(const Workload& workload, const Target& target, const Names& factor
              Choices& choices) {
   Draft draft(workload);
   choose_layouts(draft, choices, target, factorable);
+  choose_look_ups(draft, choices);
   choose_inlining(draft, choices);
   draft.advance(Phase::Stages);
   choose_attachments(draft, choices);

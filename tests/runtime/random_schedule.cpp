@@ -21,6 +21,9 @@ class Scheduler {
   Schedule schedule() {
     for (const auto& [name, structure] : workload_.structures) add_layout(name);
     for (const Stage& stage : workload_.program.stages) {
+      for (const auto& [name, structure] : workload_.structures) {
+        if (one_in(2)) draft_.try_add({stage.target, "locate", {name}});
+      }
       if (one_in(4)) draft_.try_add({stage.target, "inline"});
     }
     draft_.advance(Phase::Stages);
@@ -114,7 +117,13 @@ class Scheduler {
       });
       attempt({step});
     }
+    if (one_in(2)) {
+      attempt({{stage, "reorder", {"j.set", "j", "i.row"}},
+               {stage, "cache_write", {"i"}},
+               {stage, "reduce_once", {"i.row", one_in(3) ? "j" : "j.set"}}});
+    }
     if (!one_in(3)) attempt({{stage, "cache_write", {place()}}});
+    attempt({{stage, "reduce_once", {loop(), loop()}}});
     if (!one_in(4)) {
       std::string lane = loops().back().name;
       if (!one_in(3))
@@ -136,7 +145,6 @@ class Scheduler {
           {stage, "stream"},
       })});
     }
-    for (int tries = 0; tries < 12; ++tries) attempt({{stage, "reduce_once", {loop(), loop()}}});
   }
 
   const Workload& workload_;

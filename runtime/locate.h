@@ -1,0 +1,12 @@
+// Does the searches of a look-up ahead of time.
+#pragma once
+
+#include "runtime/sorted_level.h"
+#include "schedule/positions/located.h"
+
+namespace sptune {
+
+/// For each point of the look-up, its place in `sorted`; for a miss, the place after the last.
+Array<uint32_t> locate(const Workload& workload, const LookUp& look_up, const SortedLevel& sorted);
+
+}  // namespace sptune
