@@ -33,7 +33,7 @@ SortedLevel sort_last_level(const SparseTensor& tensor) {
 }
 
 EntriesByPlace group_by_place(const SortedLevel& level) {
-  std::vector<int64_t> starts(level.coordinates.size() + 1);
+  std::vector<int64_t> starts(level.coordinates.size() + 2);
   for (const int64_t place : level.places) ++starts[place];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<int64_t> entries(level.places.size());

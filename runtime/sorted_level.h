@@ -17,7 +17,7 @@ struct SortedLevel {
 
 SortedLevel sort_last_level(const SparseTensor& tensor);
 
-/// The inverse of `SortedLevel::places`: a run of entry numbers for each place.
+/// The inverse of `SortedLevel::places`: a run of entry numbers for each place, then an empty one.
 struct EntriesByPlace {
   Array<int64_t> starts, entries;
 };
