@@ -70,10 +70,7 @@ struct Plan::State {
       const std::optional<Share> share = nest.launches[index].share;
       const int64_t tasks =
           !share ? 1 : target.threads * (share == Share::Dynamic ? kDynamicTasksPerThread : 1);
-      const auto run_task = [&](int64_t task, int thread) {
-        kernel.launches[index](all.data() + thread * stride, task, tasks);
-      };
-      run_tasks(target.threads, tasks, std::cref(run_task));
+      run_tasks(target.threads, tasks, kernel.launches[index], all.data(), stride);
     }
   }
 };

@@ -15,18 +15,22 @@ namespace {
 
 }  // namespace
 
-void run_tasks(int threads, int64_t tasks, const std::function<void(int64_t, int)>& run) {
+void run_tasks(int threads, int64_t tasks, LaunchFunction launch, const Argument* arguments,
+               size_t stride) {
   if (threads == 1 || tasks == 1) {
-    for (int64_t task = 0; task < tasks; ++task) run(task, 0);
+    for (int64_t task = 0; task < tasks; ++task) launch(arguments, task, tasks);
     return;
   }
+  // Each cache line that threads pass between them costs a tenth of a microsecond, so they get
+  // their values in one, and touch the counter only if there are tasks to spare.
   std::atomic<int64_t> handed_out = 0;
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(threads) firstprivate(tasks, launch, arguments, stride)
   {
     // A thread starts with the task of its own number, and so finds its rows in its cache again.
     const int thread = omp_get_thread_num();
-    for (int64_t task = thread; task < tasks; task = omp_get_num_threads() + handed_out++) {
-      run(task, thread);
+    const int team = omp_get_num_threads();
+    for (int64_t task = thread; task<tasks; task = tasks> team ? team + handed_out++ : tasks) {
+      launch(arguments + thread * stride, task, tasks);
     }
   }
 }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+
+#include "codegen/kernel.h"
 
 namespace sptune {
 
-/// Calls `run(task, thread)` for each task in [0, tasks), with `thread` in [0, threads). If there
-/// are more tasks than threads, each goes to the next free thread. Works in a forked child too.
-void run_tasks(int threads, int64_t tasks, const std::function<void(int64_t, int)>& run);
+/// Calls `launch` for each task in [0, tasks). Thread t of `threads` gets the arguments that begin
+/// t * `stride` after `arguments`. If there are more tasks than threads, each goes to the next free
+/// thread. Works in a forked child too.
+void run_tasks(int threads, int64_t tasks, LaunchFunction launch, const Argument* arguments,
+               size_t stride);
 
 }  // namespace sptune
