@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "core/error.h"
 
@@ -43,10 +44,44 @@ std::string describe(nb::handle array) {
   throw nb::type_error(fmt::format("{} must be {}, not {}", name, wanted, describe(array)).c_str());
 }
 
+/// The parts of torch that each call needs. `Tensor.__dlpack__` is Python, and far slower.
+struct Torch {
+  nb::handle tensor_type, to_dlpack, from_dlpack, is_grad_enabled;
+};
+
+/// Null until something else has imported torch.
+const Torch* loaded_torch() {
+  static std::optional<Torch> torch;
+  if (torch) return &*torch;
+  const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  if (!module.is_valid() || !nb::hasattr(module, "from_dlpack")) return nullptr;
+  const auto keep = [](nb::object object) { return object.release(); };
+  torch = Torch{keep(module.attr("Tensor")), keep(module.attr("_C").attr("_to_dlpack")),
+                keep(module.attr("_C").attr("_from_dlpack")), keep(module.attr("is_grad_enabled"))};
+  return &*torch;
+}
+
+nb::object capsule_of(nb::handle tensor, std::string_view name, std::string_view wanted) {
+  const Torch& torch = *loaded_torch();
+  if (nb::cast<bool>(tensor.attr("requires_grad")) && nb::cast<bool>(torch.is_grad_enabled())) {
+    throw Error("{0} requires a gradient, and a plan computes none; pass {0}.detach()", name);
+  }
+  if (nb::cast<bool>(tensor.attr("is_neg")())) {
+    throw Error("{0} is negated lazily; pass {0}.resolve_neg()", name);
+  }
+  try {
+    return torch.to_dlpack(tensor);
+  } catch (const nb::python_error&) {
+    refuse_type(tensor, name, wanted);
+  }
+}
+
 template <typename... Constraints>
 Tensor import_as(nb::handle object, std::string_view name, std::string_view wanted) {
+  const nb::object source =
+      is_torch_tensor(object) ? capsule_of(object, name, wanted) : nb::borrow(object);
   auto array = std::make_shared<nb::ndarray<nb::device::cpu, Constraints...>>();
-  if (object.is_none() || !nb::try_cast(object, *array, /*convert=*/false)) {
+  if (object.is_none() || !nb::try_cast(source, *array, /*convert=*/false)) {
     refuse_type(object, name, wanted);
   }
   const auto* type = std::ranges::find(kSharedTypes, array->dtype(), &SharedType::theirs);
@@ -62,15 +97,20 @@ Tensor import_as(nb::handle object, std::string_view name, std::string_view want
 
 }  // namespace
 
+Tensor copy_of(const Tensor& tensor) {
+  Tensor copy = allocate_tensor(tensor.dtype, tensor.shape);
+  const nb::gil_scoped_release release;
+  copy_elements(tensor, copy);
+  return copy;
+}
+
 bool is_torch_tensor(nb::handle array) {
-  const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-  return torch.is_valid() && nb::isinstance(array, torch.attr("Tensor"));
+  const Torch* torch = loaded_torch();
+  return torch != nullptr &&
+         PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(torch->tensor_type.ptr()));
 }
 
 Tensor import_tensor(nb::handle array, std::string_view name, Use use) {
-  if (is_torch_tensor(array) && nb::cast<bool>(array.attr("requires_grad"))) {
-    throw Error("{0} requires a gradient, and a plan computes none; pass {0}.detach()", name);
-  }
   return use == Use::Read
              ? import_as<nb::ro>(array, name, "a dense NumPy array or torch tensor on the CPU")
              : import_as<>(array, name, "a writable NumPy array or torch tensor on the CPU");
@@ -83,8 +123,9 @@ nb::object export_tensor(Tensor tensor, bool to_torch) {
   const nb::ndarray<> array(
       kept->data, shape.size(), shape.data(), owner, /*strides=*/nullptr,
       std::ranges::find(kSharedTypes, kept->dtype, &SharedType::ours)->theirs());
-  return to_torch || kept->dtype == DType::BF16 ? nb::cast(nb::ndarray<nb::pytorch>(array))
-                                                : nb::cast(nb::ndarray<nb::numpy>(array));
+  if (!to_torch && kept->dtype != DType::BF16) return nb::cast(nb::ndarray<nb::numpy>(array));
+  if (loaded_torch() == nullptr) nb::module_::import_("torch");
+  return loaded_torch()->from_dlpack(nb::cast(array));
 }
 
 }  // namespace sptune

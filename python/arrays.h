@@ -14,6 +14,9 @@ enum class Use : uint8_t { Read, Write };
 /// A view that keeps `array` alive. Raises TypeError or ValueError about the operand `name`.
 Tensor import_tensor(nanobind::handle array, std::string_view name, Use use = Use::Read);
 
+/// What outlives a call is copied, so that no later change by the caller can undo a check.
+Tensor copy_of(const Tensor& tensor);
+
 /// Never imports torch.
 bool is_torch_tensor(nanobind::handle array);
 

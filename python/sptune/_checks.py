@@ -1,5 +1,6 @@
 """Turns what users pass into the plain types of the extension, or says what is wrong with it."""
 
+import functools
 import numbers
 import sys
 from typing import Any
@@ -25,6 +26,7 @@ def whole_number(name: str, value: object, least: int = 0, most: int = MAX_EXTEN
     return int(value)
 
 
+@functools.lru_cache(maxsize=64)
 def real_type(dtype: Any) -> str | None:
     """Our name for a real NumPy or torch type, or for its name; else None."""
     name = dtype.__name__ if isinstance(dtype, type) else str(dtype).removeprefix("torch.")
@@ -32,7 +34,7 @@ def real_type(dtype: Any) -> str | None:
 
 
 def indices(name: str, value: Any, ndim: int = 1) -> NDArray[Any]:
-    array = np.asarray(value)
+    array = np.asarray(value.cpu() if is_torch(value) else value)
     if array.size > 0 and array.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers, not {array.dtype}")
     if array.ndim != ndim:
@@ -52,6 +54,13 @@ def weights(value: Any, entries: int) -> Any:
     """A real array with a row for each entry. Integers and booleans become f64."""
     if value is None:
         return None
+    if is_torch(value):
+        if value.requires_grad:
+            raise ValueError(
+                "weight requires a gradient, but a Graph is fixed; detach() it, or give it to "
+                "spmm as values= with each call"
+            )
+        value = value.cpu()
     if not (is_torch(value) and value.is_floating_point()):
         value = np.asarray(value)
         if value.dtype.kind not in "biuf":

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sptune import _checks, _core
+from sptune._fixed import Fixed
 
 
 class Graph:
@@ -36,6 +37,7 @@ class Graph:
                 "a Graph is made from a path, or a SciPy or torch sparse matrix, not "
                 f"{type(source).__name__}; for a list of edges use Graph.from_edge_index"
             )
+        self._fixed = Fixed(self._structure, name=self.name)
 
     @classmethod
     def from_edge_index(
@@ -87,6 +89,9 @@ class Graph:
         """A copy of the values in the caller's order, or None."""
         return self._structure.values()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_coordinates, (self.shape, self.coordinates(), self.values())
+
     def __repr__(self) -> str:
         return f"<sptune.Graph {' x '.join(map(str, self.shape))}, {self.nnz} entries>"
 
@@ -132,7 +137,11 @@ def _from_scipy(matrix: Any) -> _core.Structure:
 def _from_torch(matrix: Any) -> _core.Structure:
     torch = sys.modules["torch"]
     if matrix.requires_grad:
-        raise ValueError("the matrix requires a gradient, and a plan computes none; detach() it")
+        raise ValueError(
+            "the matrix requires a gradient, but a Graph is fixed; detach() it, and give spmm its "
+            "values with each call"
+        )
+    matrix = matrix.cpu()
     if matrix.layout == torch.sparse_csr:
         offsets, columns = matrix.crow_indices(), matrix.col_indices()
         return _from_csr(matrix.shape[1], offsets, columns, matrix.values())

@@ -14,6 +14,8 @@ Values = Literal["none", "fixed", "call"]
 
 _MAX_COUNT = 2**63 - 1
 
+tuning_runs = 0
+
 
 def plan(
     op: PathLike,
@@ -38,7 +40,8 @@ def plan(
     """
     workload = _workload(op, _as_graph(graph), dtype, values, keywords, generate_missing=False)
     if schedule is None:
-        return _core.look_up(workload, _threads(threads), _log(db), _calls(calls))
+        require = _core.tuned_is_required()
+        return _core.look_up(workload, _threads(threads), _log(db), _calls(calls), require)
     if not isinstance(schedule, str):
         raise TypeError(f"schedule must be text, not {type(schedule).__name__}")
     return _core.apply_schedule(workload, _threads(threads), schedule)
@@ -67,19 +70,48 @@ def tune(
     processes, on generated data.
     """
     graph = _as_graph(graph)
-    return _core.tune(
+    return search(
         _workload(op, graph, dtype, values, keywords, generate_missing=True),
-        db=_log(db),
         graph_name="" if graph is None else graph.name,
         threads=_threads(threads),
-        trials=None if trials is None else _checks.whole_number("trials", trials, least=1),
-        seconds=None if seconds is None else float(seconds),
-        strategy=str(strategy),
-        seed=_checks.whole_number("seed", seed, most=_MAX_COUNT),
-        calls=_calls(calls),
-        progress=bool(progress),
-        programs=Path(_core.__file__).parent / "bin",
+        db=db,
+        calls=calls,
+        **search_options(seconds, trials, strategy, seed, progress),
     )
+
+
+def search_options(
+    seconds: float | None, trials: int | None, strategy: str, seed: int, progress: bool
+) -> dict[str, Any]:
+    return {
+        "seconds": None if seconds is None else float(seconds),
+        "trials": None if trials is None else _checks.whole_number("trials", trials, least=1),
+        "strategy": str(strategy),
+        "seed": _checks.whole_number("seed", seed, most=_MAX_COUNT),
+        "progress": bool(progress),
+    }
+
+
+def search(
+    workload: _core.Workload,
+    *,
+    db: PathLike | None = None,
+    calls: int = _core.DEFAULT_CALLS,
+    size_class: bool = False,
+    **options: Any,
+) -> _core.TuneResult:
+    global tuning_runs
+    try:
+        return _core.tune(
+            workload,
+            db=_log(db),
+            calls=1 if size_class else _calls(calls),
+            size_class=size_class,
+            programs=Path(_core.__file__).parent / "bin",
+            **options,
+        )
+    finally:
+        tuning_runs += 1
 
 
 def _as_graph(graph: Any) -> Graph | None:

@@ -27,7 +27,7 @@ bool takes_graph(const Program& program) {
 }
 
 TEST(Catalogue, EveryOperatorHasItsFileNameAndASummary) {
-  ASSERT_EQ(built_in_operators().size(), 25);
+  ASSERT_EQ(built_in_operators().size(), 31);
   EXPECT_TRUE(std::ranges::is_sorted(built_in_operators(), {}, &BuiltIn::name));
   for (const BuiltIn& built_in : built_in_operators()) {
     EXPECT_EQ(load_operator(built_in.name).name, built_in.name);

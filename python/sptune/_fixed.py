@@ -1,0 +1,146 @@
+"""What stays fixed from call to call, and how it is found again from the caller's arrays."""
+
+import itertools
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sptune import _checks, _core
+
+if TYPE_CHECKING:
+    from sptune._kernels import Kernel
+
+_MOST_DERIVED = 16
+_families = itertools.count()
+
+
+class Fixed:
+    """A structure and index operands, with the kernels that run on them.
+
+    Those derived from one graph, such as its transpose, are of one family and live as long as it.
+    """
+
+    def __init__(
+        self,
+        structure: _core.Structure | None,
+        operands: dict[str, Any] | None = None,
+        name: str = "",
+    ) -> None:
+        self.structure = structure
+        self.operands = operands or {}
+        self.name = name
+        self.family = next(_families)
+        self.kernels: dict[Hashable, Kernel] = {}
+        self._derived: dict[Hashable, Fixed] = {}
+
+    @property
+    def matrix(self) -> _core.Structure:
+        assert self.structure is not None
+        return self.structure
+
+    @property
+    def entries(self) -> int:
+        own = 0 if self.structure is None else self.structure.entries
+        return own + sum(operand.size for operand in self.operands.values())
+
+    def derive(self, key: Hashable, make: Callable[[], "Fixed"]) -> "Fixed":
+        derived = self._derived.get(key)
+        if derived is None:
+            derived = make()
+            derived.name, derived.family = self.name, self.family
+            remember(self._derived, key, derived, _MOST_DERIVED)
+        return derived
+
+    def transposed(self) -> "Fixed":
+        return self.derive("transposed", lambda: Fixed(self.matrix.transposed(), self.operands))
+
+    def averaged(self) -> "Fixed":
+        return self.derive("averaged", lambda: Fixed(self.matrix.averaged(), self.operands))
+
+    def unweighted(self) -> "Fixed":
+        if not self.matrix.value_shape:
+            return self
+        return self.derive("unweighted", lambda: Fixed(self.matrix.unweighted(), self.operands))
+
+    def ranked(self) -> "Fixed":
+        return self.derive("ranked", lambda: Fixed(self.matrix, {"rank": self.matrix.ranks()}))
+
+    def typed(self, edge_type: Any) -> "Fixed":
+        types = host_integers("edge_type", edge_type)
+        return self.derive(checksum(types), lambda: Fixed(self.matrix, {"type": types.copy()}))
+
+
+def remember(table: dict[Any, Any], key: Hashable, value: Any, most: int) -> None:
+    """Adds an entry, and drops the oldest beyond `most`."""
+    table[key] = value
+    for old in list(table)[:-most]:
+        table.pop(old, None)
+
+
+def host_integers(name: str, value: Any) -> Any:
+    """A NumPy array of 32 or 64 bits, which shares memory with `value` if it can."""
+    array = np.asarray(value.cpu() if _checks.is_torch(value) else value)
+    if array.size > 0 and array.dtype.kind not in "iu":
+        raise TypeError(f"{name} must hold integers, not {array.dtype}")
+    return array if array.dtype in (np.int32, np.int64) else array.astype(np.int64)
+
+
+def checksum(array: Any) -> str:
+    """Of the type, the shape and every element, since arrays can be written behind any flag."""
+    if _checks.is_torch(array):
+        array = array.detach().cpu()
+        by_columns = array.ndim == 2 and not array.is_contiguous()
+    else:
+        by_columns = array.ndim == 2 and not array.flags.c_contiguous
+    return "T " + _core.checksum(array.T) if by_columns else _core.checksum(array)
+
+
+class ContentCache:
+    """Keeps what was made from arrays, under their checksums.
+
+    What is kept for arrays that no longer exist, such as past mini-batches, goes first.
+    """
+
+    MOST = 256
+    MOST_ORPHANS = 8
+    # Beyond this, only the latest few are kept.
+    MOST_ENTRIES = 1 << 26
+    FEWEST = 4
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, tuple[Fixed, Callable[[], Any]]] = {}  # Latest last.
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def find(self, key: Hashable, array: Any, make: Callable[[], Fixed]) -> Fixed:
+        kept = self._kept.get(key)
+        fixed = make() if kept is None else kept[0]
+        owner = weakref.ref(array) if hasattr(array, "shape") else lambda: None
+        # Never waits, so that a fork cannot hang here. Keeping is only for speed.
+        if self._lock.acquire(blocking=False):
+            try:
+                self._kept.pop(key, None)
+                self._kept[key] = (fixed, owner)
+                if kept is None:
+                    self._shrink()
+            finally:
+                self._lock.release()
+        return fixed
+
+    def _shrink(self) -> None:
+        count = orphans = entries = 0
+        for key, (fixed, owner) in reversed(list(self._kept.items())):
+            orphans += owner() is None
+            too_large = count >= self.FEWEST and entries + fixed.entries > self.MOST_ENTRIES
+            if count == self.MOST or too_large or (owner() is None and orphans > self.MOST_ORPHANS):
+                del self._kept[key]
+            else:
+                count, entries = count + 1, entries + fixed.entries
+
+
+by_content = ContentCache()
