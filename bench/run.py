@@ -1,6 +1,7 @@
 """The benchmarks, as `./dev bench` runs them. Tables go to standard output, progress to error."""
 
 import argparse
+import importlib
 import os
 import subprocess
 import sys
@@ -25,9 +26,10 @@ def parse_options() -> argparse.Namespace:
         "driver",
         nargs="?",
         default="kernels",
-        choices=["kernels", "operators"],
+        choices=["kernels", "operators", "layers"],
         help="kernels (the default): SpMM beside MKL and a hand-written loop, in C++; "
-        "operators: every operator beside torch, PyG, SciPy, MKL and DGL, from Python",
+        "operators: every operator beside torch, PyG, SciPy, MKL and DGL, from Python; "
+        "layers: PyG's layers, mini-batches and start-up times",
     )
     add(
         "--graphs",
@@ -35,8 +37,8 @@ def parse_options() -> argparse.Namespace:
         help="files, folders of .npz files, or gen:...; by default $SPTUNE_TEST_DATA/graphs/suite "
         "if that variable is set, else generated graphs",
     )
-    add("--ops", type=words, help="for kernels spmm,spmv; for operators see --list; default all")
-    add("--list", action="store_true", help="name the benchmarks of the operators driver")
+    add("--ops", type=words, help="for kernels spmm,spmv; else see --list; default all")
+    add("--list", action="store_true", help="name the benchmarks of a Python driver")
     add("--widths", type=numbers, help="feature widths, or heads for edge_softmax; e.g. 32,128")
     add("--db", default=str(BUILD / "bench.db"), help="the log, which both drivers share")
     add(
@@ -81,16 +83,14 @@ def run_kernels(options: argparse.Namespace) -> int:
     return subprocess.run(command, check=False).returncode
 
 
-def run_operators(options: argparse.Namespace) -> int:
+def run_in_python(driver: str, options: argparse.Namespace) -> int:
     # Libraries read these as they load. With GNU threading, MKL shares the one OpenMP pool.
     os.environ.update(OMP_NUM_THREADS=str(options.threads), MKL_THREADING_LAYER="GNU")
     sys.path.insert(0, str(BUILD / "python"))
-    from operators import driver
-
-    return driver.run(options)
+    return importlib.import_module(f"{driver}.driver").run(options)
 
 
 if __name__ == "__main__":
     chosen = parse_options()
-    in_python = chosen.driver == "operators" or chosen.list
-    sys.exit(run_operators(chosen) if in_python else run_kernels(chosen))
+    name = "operators" if chosen.list and chosen.driver == "kernels" else chosen.driver
+    sys.exit(run_kernels(chosen) if name == "kernels" else run_in_python(name, chosen))

@@ -20,3 +20,4 @@ target_compile_definitions(test_runtime PRIVATE SPTUNE_SOURCE="${PROJECT_SOURCE_
 sptune_tests(measure)
 sptune_tests(costmodel)
 sptune_tests(search)
+sptune_tests(library)

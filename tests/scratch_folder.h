@@ -3,15 +3,16 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <stdexcept>
 #include <string>
-
-#include "core/error.h"
 
 namespace sptune {
 
 class ScratchFolder {
  public:
-  ScratchFolder() { SPTUNE_ASSERT(mkdtemp(path_.data()) != nullptr); }
+  ScratchFolder() {
+    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
+  }
   ScratchFolder(const ScratchFolder&) = delete;
   ~ScratchFolder() { std::filesystem::remove_all(path_); }
 

@@ -157,6 +157,8 @@ class Verb {
 };
 
 void add_search_options(Verb& tune, Options& options) {
+  tune.add_text("--layer", "gcn|sage|gin|gat|transformer",
+                "In place of OP: all that this PyG layer runs, backward included", options.layer);
   tune.add_count("--trials", "At most this many for each size", options.trials, 1);
   tune.add("--seconds", "S", "At most this long for each size",
            [&options](const std::string& word) {
@@ -187,7 +189,7 @@ void add_verbs(CLI::App& app, Options& options, int& status) {
       ->required();
   add_search_options(verb("tune", tune_verb, "Search for the fastest schedule, and log the trials",
                           "tune spmm gen:social --dim F=32,128 --seconds 5")
-                         .workload(true)
+                         .workload(false)
                          .common(),
                      options);
   verb("best", best_verb,

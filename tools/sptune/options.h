@@ -37,6 +37,7 @@ struct Options {
   std::string stage = "schedule";  ///< show
 
   // tune
+  std::string layer;
   std::optional<int> trials;
   std::optional<double> seconds;
   std::string strategy = "walker";

@@ -2,8 +2,11 @@
 
 #include <cmath>
 #include <csignal>
+#include <utility>
 
+#include "core/error.h"
 #include "runtime/tuning.h"
+#include "tools/sptune/layers.h"
 #include "tools/sptune/output.h"
 #include "tools/sptune/request.h"
 #include "tools/sptune/verbs.h"
@@ -73,9 +76,21 @@ JsonObject to_json(const Workload& workload, const Dims& dims, const TuneResult&
           {"interrupted", result.interrupted}};
 }
 
+/// With `--layer` there is no operator, so the first word is the graph.
+Options with_graph_in_place(Options options) {
+  if (options.layer.empty()) {
+    if (options.op.empty()) throw Error("OP is required, or else --layer; see --help");
+  } else {
+    if (!options.graph.empty()) throw Error("--layer takes a graph, but no operator");
+    options.graph = std::exchange(options.op, "");
+  }
+  return options;
+}
+
 }  // namespace
 
-int tune_verb(const Options& options) {
+int tune_verb(const Options& typed) {
+  const Options options = with_graph_in_place(typed);
   const TuneOptions tuning{.db = options.db,
                            .graph_name = options.graph,
                            .threads = options.threads,
@@ -89,7 +104,8 @@ int tune_verb(const Options& options) {
   check_options(tuning);
 
   std::vector<JsonObject> objects;
-  for (const WorkloadRequest& request : read_requests(options)) {
+  for (const WorkloadRequest& request :
+       options.layer.empty() ? read_requests(options) : layer_requests(options)) {
     const Workload workload = make_workload(request);
     Dims dims = workload.dims;
     std::erase_if(dims, [&](const auto& dim) { return workload.graph_dims.contains(dim.first); });

@@ -1,5 +1,7 @@
 """Subclasses of PyG's layers. Each tries its kernels, and else runs PyG's own `forward`."""
 
+# mypy: disable-error-code="misc, untyped-decorator"
+
 from typing import Any, TypeVar
 
 import torch

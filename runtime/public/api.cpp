@@ -1,0 +1,222 @@
+// The public header's types in terms of ours. Within `api`, ours are those written `sptune::`.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <shared_mutex>
+
+#include "core/error.h"
+#include "core/io/graph_source.h"
+#include "core/workload/indices.h"
+#include "ops/catalogue.h"
+#include "runtime/lookup.h"
+#include "runtime/tuning.h"
+
+// After the others, in which its names would be ambiguous.
+#include "runtime/public/sptune.h"
+
+namespace sptune::api {
+namespace {
+
+DType dtype_of(Type type) {
+  constexpr std::array kTypes = {DType::F32, DType::F64, DType::BF16,
+                                 DType::F16, DType::I32, DType::I64};
+  return kTypes.at(static_cast<size_t>(type));
+}
+
+Tensor tensor_of(std::string_view name, const View& view) {
+  Tensor tensor{dtype_of(view.type), view.shape, view.strides, const_cast<void*>(view.data)};
+  if (!view.strides.empty() && view.strides.size() != view.shape.size()) {
+    throw Error("{} has shape {}, but strides {}", name, to_string(view.shape),
+                to_string(view.strides));
+  }
+  if (checked_bytes(tensor.dtype, tensor.shape) > 0 && view.data == nullptr) {
+    throw Error("{} has shape {}, but its data is null", name, to_string(view.shape));
+  }
+  return tensor;
+}
+
+/// A flat view takes the shape that is wanted.
+Tensor tensor_of(std::string_view name, const View& view, const Shape& wanted) {
+  const Tensor tensor = tensor_of(name, view);
+  const Tensor shaped{.dtype = tensor.dtype, .shape = wanted, .data = tensor.data};
+  const bool flat = tensor.shape.size() == 1 && tensor.is_contiguous();
+  return flat && tensor.size() == shaped.size() ? shaped : tensor;
+}
+
+Tensors tensors_of(const Views& views, const decltype(Workload::inputs)& shapes) {
+  Tensors tensors;
+  for (const auto& [name, view] : views) {
+    const auto wanted = shapes.find(name);
+    tensors[name] = tensor_of(name, view, wanted == shapes.end() ? view.shape : wanted->second);
+  }
+  return tensors;
+}
+
+Tensor integers_of(std::string_view name, const View& view) {
+  if (view.shape.size() != 1 || is_real(dtype_of(view.type))) {
+    throw Error("{} must be one axis of integers, not {} of {}", name, to_string(view.shape),
+                to_string(dtype_of(view.type)));
+  }
+  return tensor_of(name, view);
+}
+
+template <typename T>
+Array<T> wrapped(const Tensor& tensor, DType dtype) {
+  const Tensor plain = contiguous(tensor, dtype);
+  return {plain.elements<const T>(), plain.owner};
+}
+
+Array<int32_t> copied_coordinates(std::string_view name, const View& view, int64_t extent) {
+  if (extent < 0 || extent > kMaxExtent) {
+    throw Error("a graph cannot have an axis of length {}; the limit is {}", extent, kMaxExtent);
+  }
+  return as_array(checked_indices(name, integers_of(name, view), extent));
+}
+
+std::optional<Tensor> copied_values(const std::optional<View>& view) {
+  if (!view) return std::nullopt;
+  const Tensor given = tensor_of("values", *view);
+  Tensor copy = allocate_tensor(is_real(given.dtype) ? given.dtype : DType::F64, given.shape);
+  copy_elements(given, copy);
+  return copy;
+}
+
+std::string log_of(const PlanOptions& options) {
+  return options.db.empty() ? default_log_path() : options.db;
+}
+
+/// The executables are installed in bin/ beside this library's folder.
+std::filesystem::path programs_folder() {
+  Dl_info library{};
+  SPTUNE_ASSERT(dladdr(reinterpret_cast<void*>(&programs_folder), &library) != 0);
+  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "bin";
+}
+
+}  // namespace
+
+struct Graph::State {
+  SparseTensor tensor;
+  std::string name;
+};
+
+Graph Graph::read(const std::string& source) {
+  return Graph(std::make_shared<State>(State{load_graph(source).tensor, source}));
+}
+
+Graph Graph::from_csr(int64_t cols, const View& offsets, const View& columns,
+                      const std::optional<View>& values) {
+  const Array<int32_t> coordinates =
+      columns.type == Type::I32 ? wrapped<int32_t>(integers_of("columns", columns), DType::I32)
+                                : copied_coordinates("columns", columns, cols);
+  const auto starts = wrapped<int64_t>(integers_of("offsets", offsets), DType::I64);
+  return Graph(std::make_shared<State>(
+      State{sptune::from_csr(cols, starts, coordinates, copied_values(values))}));
+}
+
+Graph Graph::from_edges(int64_t rows, int64_t cols, const View& sources, const View& targets,
+                        const std::optional<View>& values) {
+  const std::array axes{copied_coordinates("targets", targets, rows),
+                        copied_coordinates("sources", sources, cols)};
+  return Graph(
+      std::make_shared<State>(State{from_coordinates({rows, cols}, axes, copied_values(values))}));
+}
+
+int64_t Graph::rows() const { return state_->tensor.rows(); }
+int64_t Graph::cols() const { return state_->tensor.columns(); }
+int64_t Graph::nnz() const { return state_->tensor.entries(); }
+
+/// What `Plan` and `tune` are both given.
+struct Request {
+  Workload workload;
+  std::string graph_name;
+
+  Request(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,
+          const PlanOptions& options) {
+    constexpr std::array<std::optional<ValuesKind>, 4> kKinds = {
+        std::nullopt, ValuesKind::None, ValuesKind::Fixed, ValuesKind::Call};
+    WorkloadRequest request{
+        .program = load_operator(op, {options.settings.begin(), options.settings.end()}),
+        .operands = tensors_of(options.indices, {}),
+        .dims = {dims.begin(), dims.end()},
+        .dtype = parse_real_dtype(to_string(dtype_of(options.type))),
+        .values = kKinds.at(static_cast<size_t>(options.values))};
+    if (graph) {
+      request.graph = graph->state_->tensor;
+      graph_name = graph->state_->name;
+    }
+    for (const auto& [name, other] : options.graphs)
+      request.structures[name] = other.state_->tensor;
+    workload = make_workload(request);
+  }
+};
+
+struct Plan::State {
+  FoundPlan found;
+  /// The shapes, which no new values change, and which may so be read without the lock.
+  decltype(Workload::inputs) inputs = found.plan.workload().inputs;
+  decltype(Workload::inputs) outputs = found.plan.workload().outputs;
+  std::shared_mutex values_mutex;
+};
+
+Plan::Plan(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,
+           const PlanOptions& options)
+    : state_(new State{look_up(Request(op, graph, dims, options).workload,
+                               host_target(options.threads), {log_of(options), options.calls})}) {}
+
+void Plan::operator()(const Views& inputs, const Views& outputs) const {
+  for (const auto& [name, view] : outputs) {
+    if (!view.writable) throw Error("the output {} is a view of constant elements", name);
+  }
+  const std::shared_lock lock(state_->values_mutex);
+  state_->found.plan(tensors_of(inputs, state_->inputs), tensors_of(outputs, state_->outputs));
+}
+
+void Plan::operator()(const View& input, const View& output) const {
+  if (state_->inputs.size() != 1 || state_->outputs.size() != 1) {
+    throw Error("this plan has {} inputs and {} outputs, so give them by name",
+                state_->inputs.size(), state_->outputs.size());
+  }
+  (*this)(Views{{state_->inputs.begin()->first, input}},
+          Views{{state_->outputs.begin()->first, output}});
+}
+
+void Plan::set_values(const View& values) {
+  const std::unique_lock lock(state_->values_mutex);
+  sptune::Plan& plan = state_->found.plan;
+  const Program& program = plan.workload().program;
+  const auto owner = std::ranges::find_if(program.operands, &Operand::owns_structure);
+  if (owner == program.operands.end()) throw Error("{} has no graph", program.name);
+  const std::string name = owner->name;
+  const std::optional<Tensor>& old = plan.workload().structures.at(name).values;
+  plan.set_values(name, tensor_of(name, values, old ? old->shape : values.shape));
+}
+
+std::vector<int64_t> Plan::shape(const std::string& operand) const {
+  for (const auto* shapes : {&state_->inputs, &state_->outputs}) {
+    if (const auto found = shapes->find(operand); found != shapes->end()) return found->second;
+  }
+  throw Error("{} is neither an input nor an output of this plan", operand);
+}
+
+std::string Plan::source() const { return std::string(to_string(state_->found.source)); }
+std::string Plan::reason() const { return state_->found.reason; }
+
+std::string Plan::schedule() const {
+  const std::shared_lock lock(state_->values_mutex);
+  return to_string(state_->found.plan.schedule());
+}
+
+void tune(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,
+          double seconds, const PlanOptions& options) {
+  const Request request(op, graph, dims, options);
+  sptune::tune(request.workload, {.db = log_of(options),
+                                  .graph_name = request.graph_name,
+                                  .threads = options.threads,
+                                  .seconds = seconds,
+                                  .calls = options.calls,
+                                  .programs = programs_folder()});
+}
+
+}  // namespace sptune::api
