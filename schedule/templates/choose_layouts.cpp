@@ -76,7 +76,9 @@ void choose_layout(Draft& draft, Choices& choices, const Target& target, const s
   const bool community = choose("community", {0, 1}) == 1;
   if (community) draft.add({"", "row_order", {name, "community"}});
   if (const int window = choose("sort", {0, 256, 4096}); window > 0) add("sort_degrees", window);
-  const int rows = reorders && matrix.rank() == 2 ? choose("groups", {1, 2, 4}) : 1;
+  // Groups of 4 unroll 15 copies of every stage that walks them.
+  const int rows =
+      reorders && matrix.rank() == 2 ? choose("groups", {1, 2, walkers > 6 ? 2 : 4}) : 1;
   if (rows > 1)
     add("row_groups", rows, choices.choose({name + ".saving", {0, 5, 15, 30}, true, true}, 5));
   // Threads whose rows interleave take cache lines of the results from each other.
