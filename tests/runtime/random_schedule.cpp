@@ -68,7 +68,6 @@ class Scheduler {
         {"", "degree_buckets", {name, number(1, 3)}},
         {"", "split_hubs", {name, number(2, 20)}},
         {"", "column_blocks", {name, number(2, 4)}},
-        {"", "windows", {name, number(1, 9)}},
         {"", "narrow_indices", {name}},
         {"", "windows", {name, number(1, 9)}},
     };
