@@ -56,12 +56,17 @@ Block finish(const StageTable& stage, size_t depth, std::span<const Loop> loops,
 }
 
 Block wrap_in_target(const StageTable& stage, size_t depth, Block body) {
-  const std::vector<Loop> loops = result_loops(stage, depth, false);
-  Block block = for_each_sink(stage, [&](const Sink& sink) {
+  std::vector<Loop> loops = result_loops(stage, depth, false);
+  // The sink is chosen outside these loops, unless one of them decides it.
+  std::vector<Loop> deciding;
+  if (stage.depth_of(stage.sinks[0].when) > depth) deciding.swap(loops);
+  const auto start = [&](const Sink& sink) {
     return wrap_in_loops(stage, depth, loops, block_of(Store{sink.target, sink.start}));
-  });
+  };
+  Block block = wrap_in_loops(stage, depth, deciding, for_each_sink(stage, start));
   append(block, std::move(body));
-  append(block, finish(stage, depth, loops, [](const Sink& sink) { return sink.target; }));
+  Block end = finish(stage, depth, loops, [](const Sink& sink) { return sink.target; });
+  append(block, wrap_in_loops(stage, depth, deciding, std::move(end)));
   return block;
 }
 

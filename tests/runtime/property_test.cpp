@@ -180,6 +180,15 @@ TEST(PropertySubjects, CoverEveryStep) {
   EXPECT_EQ(unused, Names{});
 }
 
+TEST(RareSchedules, HubsUnderColumnBlocksThatEncloseTheWindows) {
+  Random random(1);
+  const Workload workload =
+      workload_of("spmm", random_graph(random), {{"F", 5}}, {{"reduce", "mean"}});
+  EXPECT_TRUE(agrees_with_reference(
+      workload, parse_schedule("split_hubs A 4; column_blocks A 2; bind i.window entries;"
+                               "reorder j.block i.window i.class i h j f; vectorize f")));
+}
+
 TEST(DefaultSchedule, IsRightAtEveryWidth) {
   for (const Subject& subject : subjects()) {
     if (subject.label != "spmm" && subject.label != "sddmm") continue;
