@@ -90,6 +90,7 @@ TEST(Refusal, OfEachLayout) {
   expect_refused(
       kSpmm, {{"row_order A random", "the orders are natural and community"},
               {"sort_degrees A 1", "expected a whole number from 2 to 2147483647, but found `1`"},
+              {"row_ranges A 1", "from 2 to 4096, but found `1`"},
               {"windows A 1025", "from 1 to 1024, but found `1025`"},
               {"row_groups A 3 0", "groups have 2 or 4 rows"},
               {"row_groups A 2 5%", "from 0 to 50, but found `5%`"},
@@ -135,6 +136,22 @@ TEST(Refusal, OfInline) {
   }
   EXPECT_THAT(refusal(op(statements + "Y[i, f] = t14[i, f]"), schedule),
               HasSubstr("would grow past 10000 terms"));
+}
+
+TEST(Refusal, OfLocate) {
+  expect_refused(kSpmm, {{"locate A", "Y has 0 look-ups of A, not one"},
+                         {"locate X", "Y has 0 look-ups of X, not one"},
+                         {"locate Z", "Y has 0 look-ups of Z, not one"}});
+  const auto reading = [](const std::string& value, int64_t width = 3) {
+    return request(op("Y[i, f] = " + value), width, 2000);
+  };
+  expect_refused(reading("A[i, f]"), {{"locate A", "Y walks no structure"}});
+  expect_refused(reading("sum(j in A[0]) A[i, j] * X[j, f]"),
+                 {{"locate A", "the path of j is not made of variables"}});
+  expect_refused(reading("sum(j in A[i]) A[i, j / 2] * X[j, f]"),
+                 {{"locate A", "j / 2 is not affine in the last walk and its path"}});
+  expect_refused(reading("sum(j in A[i]) A[i, f] * X[j, f]", 1025),
+                 {{"locate A", "there are more than 1024 look-ups for each entry"}});
 }
 
 TEST(Refusal, OfComputeAt) {
