@@ -128,11 +128,22 @@ Value* Expressions::read(const Expr& load) {
   auto offsets =
       count > 0 ? offsets_along(index, lane_variable_, count, std::min<int>(2 * count, kMaxLanes))
                 : std::nullopt;
-  if (!offsets) return emit_load(b_, access(load));
+  if (!offsets) return lanes_->conditional ? emit_load(b_, access(load)) : read_each_lane(load);
   const Lanes window{static_cast<unsigned>(std::ranges::max(*offsets) + 1)};
   offsets->resize(lanes_->count, 0);
   return b_.CreateShuffleVector(emit_load(b_, access(load->name, first_lane(index), &window)),
                                 *offsets);
+}
+
+/// Faster than a gather instruction on most chips. Lanes past the end read what the last one does.
+Value* Expressions::read_each_lane(const Expr& load) {
+  const auto count = as_constant(lane_end_);
+  Value* result = llvm::Constant::getNullValue(type_of(load->type, true));
+  for (int lane = 0; lane < count.value_or(lanes_->count); ++lane) {
+    const Expr at = count || lane == 0 ? lane : minimum(lane, lane_end_ - 1);
+    result = b_.CreateInsertElement(result, value(substitute(load, {{lane_variable_, at}})), lane);
+  }
+  return result;
 }
 
 bool Expressions::is_contiguous(const Expr& index) const {
@@ -250,6 +261,7 @@ void Expressions::in_lanes(const std::string& variable, const Expr& end, unsigne
   }
   variables[variable] = numbers(b_.getInt64Ty());
   lane_variable_ = variable;
+  lane_end_ = end;
   lanes_ = lanes;
   body();
   lanes_.reset();

@@ -44,6 +44,7 @@ class Expressions {
  private:
   llvm::Value* compute(const Expr& expr);
   llvm::Value* read(const Expr& load);
+  llvm::Value* read_each_lane(const Expr& load);
   bool is_contiguous(const Expr& index) const;
   Access access(const std::string& buffer, const Expr& index, const Lanes* lanes);
   llvm::Value* binary(const Expr& expr);
@@ -56,6 +57,7 @@ class Expressions {
   llvm::IRBuilderBase& b_;
   DType compute_type_;
   std::string lane_variable_;
+  Expr lane_end_;
   std::optional<Lanes> lanes_;
   /// Scalars that unrolled code shares, by scope. None depends on a buffer that is written.
   std::vector<std::unordered_map<Expr, llvm::Value*, ExprHash>> known_{1};

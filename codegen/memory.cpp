@@ -73,7 +73,7 @@ void emit_store(llvm::IRBuilderBase& builder, const Access& access, Value* value
   const Lanes* lanes = access.lanes;
   if (access.address->getType()->isVectorTy()) {
     builder.CreateMaskedScatter(value, access.address, kUnaligned, lanes->mask);
-  } else if (!lanes || !lanes->mask) {
+  } else if (!lanes || !lanes->mask || (access.buffer.padded && may_ignore_mask(access))) {
     llvm::StoreInst* store = builder.CreateAlignedStore(value, access.address, kUnaligned);
     if (!streaming) return;
     store->setAlignment(

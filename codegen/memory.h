@@ -18,6 +18,7 @@ struct Buffer {
   DType dtype = DType::F32;
   bool written = false;     ///< By this launch.
   bool is_private = false;  ///< To the thread, and padded by `kMaxLanes` elements.
+  bool padded = false;      ///< As `Allocate::padded`.
 };
 
 /// The lanes that take part.

@@ -107,7 +107,8 @@ class Statements {
     llvm::Type* array = llvm::ArrayType::get(stored_type(b_, compute_type_),
                                              size + (allocate.shared ? 0 : kMaxLanes));
     Value* base = (allocate.shared ? emit_shared : emit_local)(b_, array, allocate.buffer);
-    exprs_.buffers[allocate.buffer] = {base, compute_type_, true, !allocate.shared};
+    exprs_.buffers[allocate.buffer] = {base, compute_type_, true, !allocate.shared,
+                                       allocate.padded};
     local_sizes_[allocate.buffer] = size;
     emit(allocate.body);
   }

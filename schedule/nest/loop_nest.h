@@ -74,6 +74,7 @@ struct Allocate {
   std::vector<Expr> shape;
   Block body;
   bool shared = false;
+  bool padded = false;  ///< Whether each vector has room of its own for its masked lanes.
 };
 
 struct Store {

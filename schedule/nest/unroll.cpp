@@ -172,7 +172,7 @@ class Unroller {
 
   void expand(Allocate& allocate, const Known& known, Block& result) {
     result.emplace_back(Allocate{allocate.buffer, allocate.shape, statements(allocate.body, known),
-                                 allocate.shared});
+                                 allocate.shared, allocate.padded});
   }
 
   template <typename Leaf>

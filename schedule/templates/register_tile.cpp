@@ -198,8 +198,14 @@ void StagePlanner::tile_spatial_vector() {
 
 /// The lanes hold partial results, which are merged at the end: more cheaply the more there are.
 void StagePlanner::tile_reducing_vector() {
-  const double length = shape_.trips.at(vector_) / lanes_;
   const bool constant = shape_.loop(vector_).limit.has_value();
+  // Short vectors waste less on a short run, and are put together from a gather's lanes sooner.
+  if (!constant) {
+    const bool gathers = !shape_.is_dense_along(vector_);
+    lanes_ = choose("lanes", {std::min(4, lanes_), std::min(8, lanes_), lanes_},
+                    gathers ? std::min(4, lanes_) : lanes_);
+  }
+  const double length = shape_.trips.at(vector_) / lanes_;
   const int accumulators = tile_sides(member_loop().empty() ? 1 : group_rows(), 2);
   const int most = constant ? std::clamp(static_cast<int>(length / 2), 1, 4) : 4;
   const int usual = std::clamp(std::min(static_cast<int>(length / 4), 4 / accumulators), 1, 4);

@@ -44,7 +44,7 @@ class StagePlanner : StageEditor {
   std::string member_loop() const;
   std::string set_loop() const;
 
-  const int lanes_;
+  int lanes_;
 
   double cycles_ = 0;   ///< A guess, for the whole stage.
   std::string vector_;  ///< What is left of the loop to vectorize; empty in a scalar stage.

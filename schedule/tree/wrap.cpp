@@ -62,6 +62,7 @@ void LocalBuffer::add_axis(const Loop& loop) {
   if (loop.is_spread()) return;
   shape.emplace_back(loop.kind == LoopKind::Vector ? lanes_for(*loop.limit) : *loop.limit);
   indices.push_back(var(loop.name) - loop.begin);
+  padded = loop.kind == LoopKind::Vector && !loop.reduces;
 }
 
 }  // namespace sptune

@@ -19,11 +19,14 @@ Block wrap_in_loops(const StageTable& stage, size_t depth, std::span<const Loop>
 struct LocalBuffer {
   std::string name;
   std::vector<Expr> shape, indices;
+  bool padded = false;
 
   /// The loop must have a limit, unless it is spread over a GPU and so needs no axis.
   void add_axis(const Loop& loop);
   Expr element() const { return load(Type::Real, name, indices); }
-  Block wrap(Block body) const { return block_of(Allocate{name, shape, std::move(body)}); }
+  Block wrap(Block body) const {
+    return block_of(Allocate{name, shape, std::move(body), false, padded});
+  }
 };
 
 }  // namespace sptune
