@@ -256,8 +256,8 @@ void StagePlanner::choose_memory_steps() {
           table().loops.rbegin(), table().loops.rend(),
           [&](const Loop& loop) { return !loop.limit && depends_on(index, loop.name); });
       if (moving == table().loops.rend()) continue;
-      const int distance = by_column ? choose("prefetch", {0, 8, 16, 32},
-                                              outgrows(access->name, target_.l3_bytes) ? 16 : 0) /
+      const int distance = by_column ? choose("prefetch", {0, 8, 16, 32, 64},
+                                              outgrows(access->name, target_.l3_bytes) ? 32 : 0) /
                                            unrolled_entries_
                                      : choose("rows_ahead", {0, 2, 4}, 2);
       if (distance > 0)

@@ -160,13 +160,16 @@ EarlyRead prefetch(const Tables& tables, const StageTable& stage, const Expr& re
                    const PrefetchAhead& request) {
   const size_t depth = stage.depth_inside(request.loop);
   std::vector<Loop> loops = serial(loops_behind(stage, read, depth));
+  const Expr later = ahead(tables, read, request);
+  Block body = block_of(Prefetch{later});
   if (!loops.empty() && loops.back().kind == LoopKind::Vector) {
-    loops.back().end = loops.back().begin + minimum(loops.back().extent(), 1);
-    loops.back().kind = LoopKind::Unrolled;
-    loops.back().limit = 1;
+    Loop& lanes = loops.back();
+    body.emplace_back(Prefetch{substitute(later, {{lanes.name, lanes.end - 1}})});
+    lanes.end = lanes.begin + minimum(lanes.extent(), 1);
+    lanes.kind = LoopKind::Unrolled;
+    lanes.limit = 1;
   }
-  const Prefetch statement{ahead(tables, read, request)};
-  return statements_at(depth, wrap_in_loops(stage, depth, loops, block_of(statement)));
+  return statements_at(depth, wrap_in_loops(stage, depth, loops, std::move(body)));
 }
 
 /// Names each search that is certain to run, outside the loops that it does not depend on.
