@@ -84,6 +84,11 @@ Packed from_layout(const Parameter& parameter, const PackedRows& rows, const Lev
     case Kind::Columns:
       return parameter.dtype == DType::U32 ? keep(rows.columns)
                                            : convert(parameter.dtype, rows.columns);
+    case Kind::FirstPositions:
+      return tabulate(DType::U32, rows.segments, [&](int64_t segment) {
+        const uint32_t first = rows.offsets[segment];
+        return first < rows.offsets[segment + 1] ? rows.positions[first] : 0;
+      });
     case Kind::Lengths:
       return tabulate(DType::U32, rows.rows.size(), [&](int64_t slot) {
         return level.offsets[rows.rows[slot] + 1] - level.offsets[rows.rows[slot]];

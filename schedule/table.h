@@ -44,6 +44,8 @@ struct Cursor {
   Expr slot;  ///< Of the entry that it walks, or of a row in `PackedRows::rows`.
   /// The structure whose layout it follows, if any.
   std::string layout;
+  /// The entry's position in the structure, under a layout that keeps each row's entries together.
+  std::optional<Expr> position;
 
   /// Where the loops `within` are fixed, the variable has at most `extent` values, numbered
   /// `index`.

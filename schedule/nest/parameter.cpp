@@ -27,6 +27,7 @@ std::string_view word(Kind kind) {
     case Kind::SegmentStarts: return "segment_starts";
     case Kind::Rows: return "rows";
     case Kind::Lengths: return "lengths";
+    case Kind::FirstPositions: return "first_positions";
     case Kind::Slots: return "slots";
     case Kind::Columns: return "columns";
     case Kind::PieceStarts: return "piece_starts";

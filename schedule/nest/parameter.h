@@ -32,8 +32,8 @@ struct Source {
     SortedCoordinates,
     SortedStarts,   ///< Of each place's run in `SortedEntries`.
     SortedEntries,  ///< The caller's entry numbers, by place.
-    SortedValues,  ///< Of the operand `of`, and then zeros for a miss.
-    Located,       ///< The places that the stage `of` looks up: see `LookUp`.
+    SortedValues,   ///< Of the operand `of`, and then zeros for a miss.
+    Located,        ///< The places that the stage `of` looks up: see `LookUp`.
 
     // Of the layout of `structure`: see `PackedRows`.
     Work,
@@ -43,6 +43,7 @@ struct Source {
     Lengths,  ///< Of each of `Rows`.
     SegmentOffsets,
     Slots,
+    FirstPositions,  ///< Of each segment's first entry.
     Columns,
     PieceStarts,
     HubRows,

@@ -156,7 +156,10 @@ Expr Addresses::mapped_slot(const Cursor& cursor, Kind map, const std::string& s
   const SparseTensor& tensor = workload_.structures.at(structure);
   const bool renumbered = map == Kind::Entries && !tables_.program.find_view(structure) &&
                           !tensor.origin.empty() && walk.level() == tensor.rank() - 1;
-  if (cursor.layout.empty() && walk.structure == structure && !renumbered) return cursor.slot;
+  if (walk.structure == structure && !renumbered) {
+    if (cursor.layout.empty()) return cursor.slot;
+    if (cursor.position) return *cursor.position;
+  }
   return element(tables_.parameters, by_slot(map, cursor, structure), position_type(), cursor.slot);
 }
 

@@ -85,6 +85,9 @@ void RowLoops::add_entry(StageTable& stage, const Variable& entry, bool reduces)
               .limit = layout_.column_blocks,
               .reduces = reduces});
   }
+  if (!grouped && layout_.column_blocks == 1) {
+    cursor.position = read(Kind::FirstPositions, segment) + (column - begin);
+  }
   if (grouped) {
     const Expr members = set + 1;
     const Expr bit = make(Op::Pick, {member_, 1, 2, 4, 8});

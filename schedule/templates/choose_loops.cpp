@@ -250,7 +250,8 @@ void StagePlanner::choose_memory_steps() {
     if (contains(packed_, access->name) || !outgrows(access->name, target_.l2_bytes)) continue;
     for (const Expr& index : access->args) {
       const bool by_column = shape_.is_gathered(index);
-      if (!by_column && !shape_.is_permuted(index)) continue;
+      if (!by_column && !shape_.is_permuted(index) && !outgrows(access->name, target_.l3_bytes))
+        continue;
       // The innermost loop outside the register tile that moves the access to another row.
       const auto moving = std::find_if(
           table().loops.rbegin(), table().loops.rend(),
@@ -259,7 +260,7 @@ void StagePlanner::choose_memory_steps() {
       const int distance = by_column ? choose("prefetch", {0, 8, 16, 32, 64},
                                               outgrows(access->name, target_.l3_bytes) ? 32 : 0) /
                                            unrolled_entries_
-                                     : choose("rows_ahead", {0, 2, 4}, 2);
+                                     : choose("rows_ahead", {0, 2, 4, 8}, 4);
       if (distance > 0)
         draft_.try_add({name_, "prefetch", {access->name, moving->name, std::to_string(distance)}});
       break;
