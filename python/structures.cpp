@@ -73,6 +73,9 @@ void bind_structures(nb::module_& module) {
         return self.values ? export_tensor(copy_of(*self.values)) : nb::none();
       });
 
+  module.def("empty_tensor", [](const Shape& shape, std::string_view dtype) {
+    return export_tensor(allocate_tensor(parse_real_dtype(dtype), shape), /*to_torch=*/true);
+  });
   module.def("checksum", [](nb::handle array) {
     const Tensor given = import_tensor(array, "an array");
     return without_gil([&] {

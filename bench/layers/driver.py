@@ -4,7 +4,6 @@ import argparse
 import itertools
 import os
 import sys
-import warnings
 
 from layers import full_batch, mini_batch, start_up
 from layers.turns import print_table
@@ -18,7 +17,6 @@ def run(options: argparse.Namespace) -> int:
         print(*NAMES, sep="\n", file=sys.stdout if options.list else sys.stderr)
         return 0 if options.list else 2
     os.environ["SPTUNE_DB"] = options.db
-    warnings.filterwarnings("ignore", "Sparse")
     if layers := [name for name in chosen if name in full_batch.LAYERS]:
         rows = (
             full_batch.measure(name, graph, width, options)

@@ -5,6 +5,7 @@ import copy
 import ctypes
 import multiprocessing
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 import sptune
 from layers import turns
+
+warnings.filterwarnings("ignore", "Sparse")
 
 COLUMNS = ["Case", "sptune, ms", "Dense work, ms", "PyG, ms", "Its form", "Ratio", "Peak memory"]
 HEADS = 4

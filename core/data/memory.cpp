@@ -65,7 +65,7 @@ class Pool {
   }
 
  private:
-  static constexpr size_t kMaxBlocks = 8;
+  static constexpr size_t kMaxBlocks = 24;
   static constexpr int64_t kMaxBytes = int64_t{1} << 30;
 
   Pool() {

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sptune import _kernels
 from sptune._fixed import Fixed
+from sptune._memory import contiguous
 from sptune._operators import apply, reduce_neighbours, relate
 
 Gradients = dict[str, Tensor]
@@ -74,7 +75,7 @@ class Operator(torch.autograd.Function):
         saved = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
         outer, _kernels.layer.watcher = _kernels.layer.watcher, call.watcher
         try:
-            found = _RULES[call.op](call, saved, incoming[0].contiguous())
+            found = _RULES[call.op](call, saved, contiguous(incoming[0]))
         finally:
             _kernels.layer.watcher = outer
         return None, *(

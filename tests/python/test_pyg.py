@@ -126,6 +126,12 @@ def test_ties_follow_pyg(edges, aggr):
     compare(nn.SAGEConv(5, 4, aggr), x, to_torch_csr_tensor(edges.flip(0), size=N).double())
 
 
+@pytest.mark.parametrize("name", ["gcn", "sage"])
+def test_second_derivatives(edges, name):
+    layer = sptune.pyg.accelerate(LAYERS[name]().double())
+    assert torch.autograd.gradgradcheck(lambda x: layer(x, edges).square(), reals(N, 5))
+
+
 def test_cached_keeps_the_first_graph_until_a_reset(edges):
     layer, x = nn.GCNConv(5, 4, cached=True), torch.randn(N, 5)
     fast = sptune.pyg.accelerate(layer)

@@ -15,7 +15,7 @@ from sptune._graph import Graph
 from sptune._operators import attend, attend_by_scores, reduce_neighbours, relate
 from sptune.pyg import _graphs
 from sptune.pyg._coverage import Uncovered, attempt, features, reducer_of, require
-from sptune.pyg._dense import add, add_linear
+from sptune.pyg._dense import add, add_projection, is_plain, join_heads, project, with_scores
 from sptune.pyg._graphs import for_pyg, is_adjacency
 
 Model = TypeVar("Model", bound=torch.nn.Module)
@@ -43,7 +43,8 @@ class GCNConv(_Subclass, nn.GCNConv):
             reducer = reducer_of(self, _EVERY_REDUCER)
             require(isinstance(x, Tensor), "x is not one tensor")
             graph, values = self._graph(features(x)[0], edge_index, edge_weight)
-            return add(_aggregate(graph, self.lin(x), reducer, edge_index, values), self.bias)
+            (projected,) = project(x, self.lin)
+            return add(_aggregate(graph, projected, reducer, edge_index, values), self.bias)
         if edge_weight is None:
             edge_weight = _own_weights(edge_index, x)
         return super().forward(x, for_pyg(edge_index, x), edge_weight)
@@ -99,9 +100,12 @@ class SAGEConv(_Subclass, nn.SAGEConv):
             graph = _graphs.find(edge_index, _graphs.shape_of(edge_index, sources, targets, size))
             if self.project:
                 sources = self.lin(sources).relu()
-            out = self.lin_l(_aggregate(graph, sources, reducer, edge_index))
+            gathered = _aggregate(graph, sources, reducer, edge_index)
+            (out,) = project(gathered, self.lin_l)
             if self.root_weight and targets is not None:
-                out = add_linear(out, self.lin_r, targets, after=self.lin_l)
+                # A hook may have kept the first result.
+                out = out if is_plain(self.lin_l, gathered) else out.clone()
+                out = add_projection(out, targets, self.lin_r)
             return torch.nn.functional.normalize(out, dim=-1) if self.normalize else out
         return super().forward(x, for_pyg(edge_index, x), size)
 
@@ -134,9 +138,9 @@ class GATConv(_Subclass, nn.GATConv):
             require(not return_attention_weights, "its attention weights are asked for")
             sources, targets = features(x)
             graph = self._graph(edge_index, sources, targets, size)
-            out = _join_heads(self, self._attend(graph, sources, targets))
+            out = join_heads(self._attend(graph, sources, targets), self.concat)
             if self.res is not None and targets is not None:
-                out = add_linear(out, self.res, targets)
+                out = add_projection(out, targets, self.res)
             return add(out, self.bias)
         edges = for_pyg(edge_index, x)
         return super().forward(x, edges, edge_attr, size, return_attention_weights)
@@ -153,31 +157,21 @@ class GATConv(_Subclass, nn.GATConv):
 
     def _attend(self, graph: Fixed, sources: Tensor, targets: Tensor | None) -> Any:
         shared = self.lin is not None
-        values = (self.lin if shared else self.lin_src)(sources)
+        (values,) = project(sources, self.lin if shared else self.lin_src)
         if shared and targets is sources:
-            source_score, target_score = _scores(values, self.att_src, self.att_dst)
+            values, source_score, target_score = with_scores(values, self.att_src, self.att_dst)
         else:
-            (source_score,) = _scores(values, self.att_src)
+            values, source_score = with_scores(values, self.att_src)
             if targets is None:
                 target_score = source_score.new_zeros(graph.matrix.shape[0], self.heads)
             else:
-                projected = (self.lin if shared else self.lin_dst)(targets)
-                (target_score,) = _scores(projected, self.att_dst)
+                (projected,) = project(targets, self.lin if shared else self.lin_dst)
+                _, target_score = with_scores(projected, self.att_dst)
         values = values.view(-1, self.heads, self.out_channels)
         dropout = self.dropout if self.training else 0
         return attend_by_scores(
             graph, values, source_score, target_score, self.negative_slope, dropout
         )
-
-
-def _scores(projected: Tensor, *vectors: Tensor) -> tuple[Tensor, ...]:
-    """Each head's dot product with each vector, in one product and with no wide temporary."""
-    blocks = [torch.block_diag(*vector[0]) for vector in vectors]  # type: ignore[no-untyped-call]
-    return (projected @ torch.cat(blocks).T).chunk(len(vectors), dim=1)
-
-
-def _join_heads(layer: Any, out: Tensor) -> Tensor:
-    return out.flatten(1) if layer.concat else out.mean(dim=1)
 
 
 class TransformerConv(_Subclass, nn.TransformerConv):
@@ -197,17 +191,19 @@ class TransformerConv(_Subclass, nn.TransformerConv):
             if targets is None:
                 raise Uncovered("the targets have no features")
             graph = _graphs.find(edge_index, _graphs.shape_of(edge_index, sources, targets))
-            heads = (-1, self.heads, self.out_channels)
-            query = self.lin_query(targets).view(heads)
-            key = self.lin_key(sources).view(heads)
-            value = self.lin_value(sources).view(heads)
+            of_sources = [self.lin_key, self.lin_value]
+            of_targets = [self.lin_query, self.lin_skip] if self.root_weight else [self.lin_query]
+            if sources is targets:
+                key, value, query, *skips = project(sources, *of_sources, *of_targets)
+            else:
+                key, value = project(sources, *of_sources)
+                query, *skips = project(targets, *of_targets)
+            q, k, v = (one.view(-1, self.heads, self.out_channels) for one in (query, key, value))
             dropout = self.dropout if self.training else 0
-            out = _join_heads(self, attend(graph, query, key, value, dropout))
-            if not self.root_weight:
-                return out
-            if self.lin_beta is None:
-                return add_linear(out, self.lin_skip, targets)
-            skip = self.lin_skip(targets)
+            out = join_heads(attend(graph, q, k, v, dropout), self.concat)
+            skip = skips[0] if skips else None
+            if skip is None or self.lin_beta is None:
+                return add(out, skip)
             beta = self.lin_beta(torch.cat([out, skip, out - skip], dim=-1)).sigmoid()
             return beta * skip + (1 - beta) * out
         return super().forward(x, for_pyg(edge_index, x), edge_attr, return_attention_weights)
