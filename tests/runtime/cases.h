@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <random>
 #include <string>
 
@@ -15,6 +16,12 @@ using Random = std::mt19937_64;
 
 inline int between(Random& random, int least, int most) {
   return std::uniform_int_distribution<int>(least, most)(random);
+}
+
+/// How many random cases an operator gets.
+inline int property_cases() {
+  const char* given = std::getenv("SPTUNE_PROPERTY_CASES");
+  return given ? std::stoi(given) : 8;
 }
 
 /// Directed and rectangular, with empty rows, duplicates, a hub, and perhaps shuffled entries.

@@ -2,7 +2,6 @@
 // many cases each operator gets.
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "ops/catalogue.h"
 #include "runtime/cases.h"
@@ -119,10 +118,7 @@ Random random_for(const Subject& subject, int seed) {
 
 Inputs inputs_for(int seed) { return seed % 3 == 2 ? Inputs::WithNanAndInf : Inputs::Finite; }
 
-int cases_for(const Subject& subject) {
-  const char* given = std::getenv("SPTUNE_PROPERTY_CASES");
-  return subject.weight * (given ? std::stoi(given) : 8);
-}
+int cases_for(const Subject& subject) { return subject.weight * property_cases(); }
 
 class Property : public ::testing::TestWithParam<Subject> {};
 
