@@ -21,10 +21,14 @@ struct Block {
   int64_t bytes = 0;
 };
 
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override { return "this needs more memory than there is"; }
+};
+
 Block allocate_block(int64_t bytes, int64_t alignment) {
   const int64_t rounded = (std::max<int64_t>(bytes, 1) + alignment - 1) / alignment * alignment;
   void* data = std::aligned_alloc(alignment, rounded);
-  if (data == nullptr) throw std::bad_alloc();
+  if (data == nullptr) throw OutOfMemory();
   return {data, rounded};
 }
 

@@ -58,6 +58,7 @@ def test_the_command_does_not_load_libtorch(sptune):
         ("show spmm gen:mesh --dtype f8", "unknown type 'f8'"),
         ("show spmm gen:mesh --threads 0", "--threads needs a whole number from 1"),
         ("show spmm gen:mesh --set reduce=median", "median"),
+        ("tune spmm gen:mesh --dim F=2000000000", "needs more memory than there is"),
         ("run spmm gen:mesh", "--in X=FILE.npy"),
         ("run spmm gen:mesh --in X=a.npy --in X=b.npy", "--in gives X twice"),
     ],
