@@ -47,7 +47,7 @@ def parse_options() -> argparse.Namespace:
         choices=["missing", "more", "never"],
         help="tune what the log lacks (the default), tune everything further, or tune nothing",
     )
-    add("--seconds", type=float, default=5, help="of tuning for each workload (default 5)")
+    add("--seconds", type=float, help="of tuning for each workload; by default, until it converges")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--rounds", type=int, default=9, help="interleaved timings of each rival (default 9)")
     add("--json", type=Path, default=BUILD / "bench.json", help="the operators' raw timings")
@@ -79,7 +79,8 @@ def run_kernels(options: argparse.Namespace) -> int:
     command += ["--ops", *(options.ops or ["spmm", "spmv"])]
     command += ["--widths", *map(str, options.widths or [32, 128])]
     for name in ("db", "tune", "seconds", "threads", "rounds"):
-        command += [f"--{name}", str(getattr(options, name))]
+        if (value := getattr(options, name)) is not None:
+            command += [f"--{name}", str(value)]
     return subprocess.run(command, check=False).returncode
 
 

@@ -1,5 +1,5 @@
 # Relational graph convolution: each edge applies the weight matrix of its type.
-param grouped = false  # Sum a row's neighbours of each type first, then apply that type's matrix.
+param grouped = true  # Sum a row's neighbours of each type first, then apply that type's matrix.
 dim R = 8, F = 32, O = 32
 
 op rgcn(A: [M, sparse N], type: [A] of R, X: [N, F], W: [R, F, O]) -> (Y: [M, O]) {

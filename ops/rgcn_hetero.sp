@@ -1,5 +1,5 @@
 # The convolution of rgcn over a relation, row, column tensor.
-param grouped = false  # Sum a row's neighbours in each relation first, then apply its matrix.
+param grouped = true  # Sum a row's neighbours in each relation first, then apply its matrix.
 dim R = 8, F = 32, O = 32
 
 op rgcn_hetero(A: [R, sparse M, sparse N], X: [N, F], W: [R, F, O]) -> (Y: [M, O]) {

@@ -24,7 +24,7 @@ struct Options {
   std::vector<std::string> operators;
   std::string db;
   std::string tune;
-  double seconds = 0;
+  std::optional<double> seconds;
   int threads = 0;
   int rounds = 0;
 };
@@ -160,7 +160,7 @@ int main(int argc, char** argv) try {
   app.add_option("--ops", options.operators)->check(CLI::IsMember({"spmm", "spmv"}));
   app.add_option("--db", options.db);
   app.add_option("--tune", options.tune)->check(CLI::IsMember({"missing", "more", "never"}));
-  app.add_option("--seconds", options.seconds);
+  app.add_option("--seconds", options.seconds)->required(false);
   app.add_option("--threads", options.threads);
   app.add_option("--rounds", options.rounds)->check(CLI::Range(2, 1000));
   CLI11_PARSE(app, argc, argv);

@@ -94,9 +94,9 @@ def run(options: argparse.Namespace) -> int:
         driver.run(names)
 
     print(f"torch {torch.__version__}, {options.threads} threads. {tables.LEGEND}")
-    for name in names:
-        if results := [result for result in driver.results if result.benchmark == name]:
-            print(f"\n{tables.table(results)}")
+    by_name = ([result for result in driver.results if result.benchmark == name] for name in names)
+    measured = [results for results in by_name if results]
+    print("", *map(tables.table, measured), tables.overview(measured), sep="\n\n")
     for failure in driver.failures:
         print(f"\n{failure}")
     return 1 if driver.failures else 0

@@ -157,13 +157,12 @@ def rgcn(plan: Planner, a: Matrix, width: int, hetero: bool) -> Iterator[Case]:
         Peer("embedding_bag", "gather first", lambda: transform(tall.bags(x))),
     ]
     inputs = {"X": x, "W": w}
-    for grouped in (False, True):
-        if hetero:
-            graph = sptune.Graph.from_coordinates((RELATIONS, *a.shape), [types, a.rows, a.columns])
-            ours = plan("rgcn_hetero", graph, grouped=grouped, **inputs)
-        else:
-            ours = plan("rgcn", a.graph(), type=types, grouped=grouped, **inputs)
-        yield Case(f"F={width}{' grouped' * grouped}", ours, inputs, peers)
+    if hetero:
+        graph = sptune.Graph.from_coordinates((RELATIONS, *a.shape), [types, a.rows, a.columns])
+        ours = plan("rgcn_hetero", graph, **inputs)
+    else:
+        ours = plan("rgcn", a.graph(), type=types, **inputs)
+    yield Case(f"F={width}", ours, inputs, peers)
 
 
 BENCHMARKS = {

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from operators.contest import Timing
 
 FASTEST = "Fastest peer"
+USUAL = "Fastest usual peer"
+# Forms that few programs use for these operators.
+UNUSUAL = ("embedding_bag", "torch, search kept")
 LEGEND = """\
 Each ratio is a rival's time over sptune's, in the library's fastest form. `~` marks a peer that \
 was far behind the fastest and so was timed once; `skipped` one that would need over 8 GB."""
@@ -29,8 +32,9 @@ class Result:
         return " ".join(filter(None, [self.graph, self.label, source]))
 
     def best(self, column: str) -> Timing | None:
-        rivals = (
-            t for t in self.timings if (t.is_peer if column == FASTEST else t.library == column)
+        peers = [t for t in self.timings if t.is_peer]
+        rivals = {FASTEST: peers, USUAL: [t for t in peers if t.library not in UNUSUAL]}.get(
+            column, [t for t in self.timings if t.library == column]
         )
         return min(rivals, key=lambda timing: timing.seconds, default=None)
 
@@ -49,8 +53,12 @@ def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _ratios(results: Sequence[Result], column: str) -> list[float]:
+    return [ratio for result in results if (ratio := result.ratio(column))]
+
+
 def _summary(results: Sequence[Result], column: str) -> tuple[str, str]:
-    ratios = [ratio for result in results if (ratio := result.ratio(column))]
+    ratios = _ratios(results, column)
     return (
         (f"**{statistics.geometric_mean(ratios):.2f}**", f"**{min(ratios):.2f}**")
         if ratios
@@ -71,3 +79,18 @@ def table(results: Sequence[Result]) -> str:
         )
     rows += [["**Geometric mean**", "", *means], ["**Worst**", "", *worst]]
     return "\n".join([f"## {results[0].benchmark}", "", *map(_row, rows)])
+
+
+def overview(benchmarks: Sequence[Sequence[Result]]) -> str:
+    """A row for each benchmark: geometric means, with the worst case in brackets."""
+
+    def cell(results: Sequence[Result], column: str) -> str:
+        ratios = _ratios(results, column)
+        return f"{statistics.geometric_mean(ratios):.2f} ({min(ratios):.2f})" if ratios else ""
+
+    rows = [["Benchmark", "Cases", USUAL, FASTEST, "Our own"], ["---", *["--:"] * 4]]
+    for results in benchmarks:
+        own = next((t.library for t in results[0].timings[1:] if not t.is_peer), "")
+        cells = (cell(results, column) for column in (USUAL, FASTEST, own))
+        rows.append([results[0].benchmark, str(len(results)), *cells])
+    return "\n".join(["## Overview", "", *map(_row, rows)])
