@@ -21,3 +21,10 @@ if(MKL_FOUND)
   # MKL's layers call each other without declaring it, so the linker must keep them all.
   target_link_options(sptune-bench PRIVATE LINKER:--no-as-needed)
 endif()
+
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cusparse)
+  add_executable(sptune-bench-cuda cuda/cusparse_peer.cpp cuda/main.cpp)
+  target_link_libraries(sptune-bench-cuda PRIVATE sptune::measure CLI11::CLI11 CUDA::cusparse)
+  target_compile_options(sptune-bench-cuda PRIVATE -O0)
+endif()

@@ -9,6 +9,8 @@
 namespace sptune {
 
 inline constexpr int kMaxThreads = 4096;
+/// In the place of a GPU's ordinal.
+inline constexpr int kHost = -1;
 
 /// What every GPU from compute capability 7.5 on allows.
 inline constexpr int kWarpThreads = 32;
@@ -31,6 +33,9 @@ struct Target {
   int64_t l2_bytes = 512 << 10;
   int64_t l3_bytes = 16 << 20;
   std::optional<Gpu> gpu;  ///< Where kernels run, if not on the host.
+
+  /// As in `Tensor::device`.
+  int device() const { return gpu ? gpu->ordinal : kHost; }
 };
 
 /// This machine. With `threads` 0, OpenMP's default thread count.

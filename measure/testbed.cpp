@@ -28,7 +28,13 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
+/// What the default schedule gives on the CPU, whatever the target of `plan`.
 Tensors outputs_of(const Plan& plan, const Tensors& inputs) {
+  if (plan.target().gpu) {
+    const Workload& workload = plan.workload();
+    return outputs_of(Plan(workload, default_schedule(workload, host_target()), host_target()),
+                      inputs);
+  }
   Tensors outputs = allocate_outputs(plan.workload());
   poison(outputs);
   plan(inputs, outputs);
@@ -42,20 +48,16 @@ Testbed::Testbed(const Workload& workload, const Target& target)
       packer_(make_packer(workload)),
       default_plan_(
           std::make_shared<Plan>(workload, default_schedule(workload, target), target, *packer_)),
-      inputs_(generate_inputs(workload, /*seed=*/1)),
-      outputs_(allocate_outputs(workload)),
-      check_(workload, outputs_of(*default_plan_, inputs_)) {
-  if (const auto difference = check_.against_interpreter(inputs_)) {
+      operands_(workload, target),
+      check_(workload, outputs_of(*default_plan_, operands_.inputs())) {
+  if (const auto difference = check_.against_interpreter(operands_.inputs())) {
     throw Error("the default schedule disagrees with the interpreter: {}", *difference);
   }
-  poison(outputs_);  // Touches their pages.
+  operands_.poison_outputs();  // Touches their pages.
   default_seconds_ = std::min(time_turn(*default_plan_), time_turn(*default_plan_));
-}
-
-double Testbed::time_call(const Plan& plan) const {
-  const double start = clock_seconds();
-  plan(inputs_, outputs_);
-  return std::max(clock_seconds() - start, 1e-9);
+  if (const auto difference = target.gpu ? check_.against(operands_.outputs()) : std::nullopt) {
+    throw Error("the default schedule disagrees with the CPU's: {}", *difference);
+  }
 }
 
 /// The median of a run of calls. The first only warms the caches that another plan has used.
@@ -80,9 +82,9 @@ Testbed::Candidate Testbed::prepare(const std::string& schedule) {
   } catch (const Error& refusal) {
     return {.measurement = {.status = Status::Refused, .message = refusal.what()}};
   }
-  poison(outputs_);
+  operands_.poison_outputs();
   const double seconds = time_call(*plan);
-  if (const auto difference = check_.against(outputs_)) {
+  if (const auto difference = check_.against(operands_.outputs())) {
     return {.measurement = {.status = Status::Wrong, .message = *difference}};
   }
   return {plan,

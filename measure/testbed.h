@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "measure/operands.h"
 #include "measure/output_check.h"
 #include "measure/runner.h"
 #include "runtime/plan.h"
@@ -33,13 +34,13 @@ class Testbed {
 
   Candidate prepare(const std::string& schedule);
   void keep(const std::string& schedule, const Candidate& candidate);
-  double time_call(const Plan& plan) const;
+  double time_call(const Plan& plan) const { return operands_.time_call(plan); }
   double time_turn(const Plan& plan) const;
 
   Target target_;
   std::shared_ptr<Packer> packer_;
   std::shared_ptr<const Plan> default_plan_;
-  Tensors inputs_, outputs_;
+  Operands operands_;
   OutputCheck check_;
   double default_seconds_ = 0;
   /// The fastest few, so that a comparison need not compile and pack them again.

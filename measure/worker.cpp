@@ -1,10 +1,12 @@
 #include "measure/worker.h"
 
+#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
 #include "measure/testbed.h"
+#include "runtime/find_target.h"
 #include "runtime/workload_file.h"
 
 namespace sptune {
@@ -15,12 +17,14 @@ struct WorkerRequest {
 
   Kind kind = Kind::Start;
   std::vector<std::string> schedules;
+  std::string target;
   int threads = 0;
   double best_ratio = 0;
   double seconds = 0;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRequest, kind, schedules, threads, best_ratio, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRequest, kind, schedules, target, threads, best_ratio,
+                                   seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, status, message, seconds, default_seconds,
                                    pack_seconds, packed_bytes)
 
@@ -68,7 +72,10 @@ bool Worker::start() {
   if (process_) return true;
   process_.emplace(options_.program, workload_file_);
   // Nothing is known yet of how long this workload's calls take.
-  const auto reply = ask({.kind = Kind::Start, .schedules = {""}, .threads = options_.threads},
+  const auto reply = ask({.kind = Kind::Start,
+                          .schedules = {""},
+                          .target = options_.target,
+                          .threads = options_.threads},
                          std::numeric_limits<double>::infinity());
   if (!reply) return false;
   if (!reply->front().timed()) {
@@ -90,7 +97,11 @@ std::optional<std::vector<Measurement>> Worker::ask(const WorkerRequest& request
     }
     if (!process_->channel().ready(kWaitMilliseconds)) continue;
     if (const std::optional<std::string> reply = process_->channel().receive()) {
-      return json::from_msgpack(*reply).get<std::vector<Measurement>>();
+      auto measurements = json::from_msgpack(*reply).get<std::vector<Measurement>>();
+      // After a fault on a GPU, every call of that process fails.
+      if (std::ranges::count(measurements, Status::Crashed, &Measurement::status) > 0)
+        process_.reset();
+      return measurements;
     }
     const std::string ending = process_->end();
     process_.reset();
@@ -104,7 +115,8 @@ void serve_trials(const Parent& parent) {
   std::optional<Testbed> testbed;
   const auto answer = [&](const WorkerRequest& request) -> std::vector<Measurement> {
     if (request.kind == Kind::Start) {
-      testbed.emplace(map_workload_file(parent.shared_file), host_target(request.threads));
+      testbed.emplace(map_workload_file(parent.shared_file),
+                      find_target(request.target, request.threads));
       return {{.seconds = testbed->default_seconds()}};
     }
     if (request.kind == Kind::Compare) return testbed->compare(request.schedules, request.seconds);

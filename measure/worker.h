@@ -14,6 +14,7 @@ struct WorkerRequest;
 
 struct WorkerOptions {
   std::filesystem::path program;  ///< `sptune-worker`
+  std::string target = "cpu";
   int threads = 0;
   /// A trial has hung once it has taken this long, plus the time of 50 default calls.
   double patience_seconds = 10;

@@ -1,6 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-sptune_folder(USES codegen db ops PRIVATE OpenMP::OpenMP_CXX)
+sptune_folder(USES codegen db ops PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 # The public API, as the one library that is installed. It exports nothing else.
 get_target_property(sources sptune_runtime SOURCES)

@@ -49,6 +49,27 @@ bool overlap(const Tensor& a, const Tensor& b) {
   return std::max(a_first, b_first) < std::min(a_last, b_last);
 }
 
+std::string place_of(int device) {
+  return device == kHost ? "cpu" : fmt::format("cuda:{}", device);
+}
+
+/// A GPU's plan copies nothing, so it takes only what its kernels can read as it is.
+void check_place(const std::string& name, const Tensor& tensor, int device) {
+  if (tensor.device != device) {
+    throw Error("{} is on {}, but the plan is for {}", name, place_of(tensor.device),
+                place_of(device));
+  }
+  if (device == kHost) return;
+  if (!tensor.is_contiguous()) {
+    throw Error("{} has strides {}, but on a GPU it must be contiguous", name,
+                to_string(tensor.strides));
+  }
+  if (reinterpret_cast<intptr_t>(tensor.data) % byte_size(tensor.dtype) != 0) {
+    throw Error("the address of {} is not a multiple of the size of {}", name,
+                to_string(tensor.dtype));
+  }
+}
+
 }  // namespace
 
 void check_shape(std::string_view operand, const Shape& given, const Shape& wanted) {
@@ -62,9 +83,13 @@ void check_shape(std::string_view operand, const Shape& given, const Shape& want
   }
 }
 
-void check_call(const Workload& workload, const Tensors& inputs, const Tensors& outputs) {
+void check_call(const Workload& workload, const Tensors& inputs, const Tensors& outputs,
+                int device) {
   check_operands(workload, "input", workload.inputs, inputs);
   check_operands(workload, "output", workload.outputs, outputs);
+  for (const Tensors* operands : {&inputs, &outputs}) {
+    for (const auto& [name, tensor] : *operands) check_place(name, tensor, device);
+  }
   for (const auto& [name, output] : outputs) {
     const auto [first, last] = extent_in_memory(output);
     if (last - first < output.bytes())

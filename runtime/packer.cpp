@@ -62,14 +62,6 @@ Tensor gather_rows(const Tensor& from, int64_t rows, const Array<int64_t>& order
   return to;
 }
 
-int64_t longest_run(const Level& level) {
-  int64_t longest = 0;
-  for (int64_t run = 1; run < level.offsets.size(); ++run) {
-    longest = std::max(longest, level.offsets[run] - level.offsets[run - 1]);
-  }
-  return longest;
-}
-
 Packed from_layout(const Parameter& parameter, const PackedRows& rows, const Level& level) {
   switch (parameter.source.kind) {
     case Kind::Work: return borrow(rows.work, DType::I64, true);

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "codegen/gpu/ptx.h"
 #include "codegen/kernel.h"
 #include "core/error.h"
 #include "runtime/call_checks.h"
+#include "runtime/cuda/launcher.h"
+#include "runtime/cuda/memory.h"
 #include "runtime/prepared.h"
 #include "runtime/threads.h"
 #include "schedule/lower.h"
@@ -26,6 +29,12 @@ struct Plan::State {
   Prepared prepared;
   Kernel kernel;
   DiskCache cache;
+  std::optional<cuda::Launcher> launcher;  ///< On a GPU, in the place of `kernel`.
+
+  void adopt(Prepared next) {
+    if (launcher) launcher->upload(next);
+    prepared = std::move(next);
+  }
 
   /// The arguments for each thread, one list after another. `kept` takes the memory of the call.
   std::vector<Argument> arguments(const Tensors& inputs, const Tensors& outputs,
@@ -81,8 +90,13 @@ Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& tar
 
 Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer)
     : state_(new State{workload, schedule, target, lower_for(workload, schedule, target)}) {
-  state_->prepared = prepare(workload, state_->nest, target.threads, packer);
-  state_->kernel = compile(state_->nest, packer.cache());
+  Prepared prepared = prepare(workload, state_->nest, target.threads, packer);
+  if (target.gpu) {
+    state_->launcher.emplace(state_->nest, target.gpu->ordinal);
+  } else {
+    state_->kernel = compile(state_->nest, packer.cache());
+  }
+  state_->adopt(std::move(prepared));
   state_->cache = packer.cache();
 }
 
@@ -90,8 +104,12 @@ Plan::Plan(Plan&&) noexcept = default;
 Plan& Plan::operator=(Plan&&) noexcept = default;
 Plan::~Plan() = default;
 
-void Plan::operator()(const Tensors& inputs, const Tensors& outputs) const {
-  check_call(state_->workload, inputs, outputs);
+void Plan::operator()(const Tensors& inputs, const Tensors& outputs, void* stream) const {
+  check_call(state_->workload, inputs, outputs, state_->target.device());
+  if (state_->launcher) {
+    (*state_->launcher)(state_->prepared, inputs, outputs, stream);
+    return;
+  }
   if (std::ranges::all_of(outputs,
                           [](const auto& entry) { return entry.second.is_contiguous(); })) {
     state_->run(inputs, outputs);
@@ -112,12 +130,13 @@ void Plan::set_values(std::string_view operand, const Tensor& values) {
     throw Error("the plan has no fixed values for {}", operand);
   }
   Tensor& fixed = *structure->second.values;
+  if (values.device != kHost) throw Error("the fixed values of {} must be on cpu", operand);
   check_shape(operand, values.shape, fixed.shape);
   fixed = allocate_tensor(fixed.dtype, values.shape);
   copy_elements(values, fixed);
   try {
-    state_->prepared = prepare(workload, state_->nest, state_->target.threads,
-                               *make_packer(workload, state_->cache));
+    state_->adopt(prepare(workload, state_->nest, state_->target.threads,
+                          *make_packer(workload, state_->cache)));
     state_->workload = std::move(workload);
   } catch (const Error&) {
     // The new values do not factor as the old ones did, so they need a kernel that loads them.
@@ -129,23 +148,42 @@ void Plan::set_values(std::string_view operand, const Tensor& values) {
 
 const Workload& Plan::workload() const { return state_->workload; }
 const Schedule& Plan::schedule() const { return state_->schedule; }
+const Target& Plan::target() const { return state_->target; }
 double Plan::pack_seconds() const { return state_->prepared.seconds; }
 int64_t Plan::packed_bytes() const { return state_->prepared.bytes; }
+
+void call_from_host(const Plan& plan, const Tensors& inputs, const Tensors& outputs) {
+  const int device = plan.target().device();
+  if (device == kHost) {
+    plan(inputs, outputs);
+    return;
+  }
+  const Tensors sent = cuda::upload(inputs, device);
+  const Tensors results = cuda::upload(outputs, device);
+  plan(sent, results);
+  cuda::download(results, outputs);
+}
 
 std::shared_ptr<Packer> make_packer(const Workload& workload, const DiskCache& cache) {
   return std::make_shared<Packer>(workload, cache);
 }
 
-std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage) {
+std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage,
+                       const Target& target) {
   if (stage == "program") return to_string(workload.program);
   if (stage == "loops") return to_string(lower(workload, schedule, NestLevel::Loops));
-  const LoopNest nest = lower(workload, schedule);
+  const LoopNest nest = lower_for(workload, schedule, target);
   if (stage == "schedule") return to_string(schedule);
   if (stage == "flat") return to_string(nest);
-  if (stage == "llvm") return llvm_text(nest);
-  if (stage == "asm") return assembly_text(nest);
-  throw Error("there is no stage `{}`; the stages are program, schedule, loops, flat, llvm and asm",
-              stage);
+  if (stage == "llvm") return target.gpu ? gpu_code(nest).llvm : llvm_text(nest);
+  if (stage == "asm" || stage == "ptx") {
+    if (target.gpu) return gpu_code(nest).ptx;
+    if (stage == "ptx") throw Error("PTX is for the target cuda; for cpu the last stage is asm");
+    return assembly_text(nest);
+  }
+  throw Error(
+      "there is no stage `{}`; the stages are program, schedule, loops, flat, llvm, asm and ptx",
+      stage);
 }
 
 }  // namespace sptune

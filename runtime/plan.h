@@ -30,13 +30,18 @@ class Plan {
   /// with any strides and alignment; axes of length 1 may be added or left out. Throws `Error` on
   /// a wrong name, shape or type, and on an output that overlaps another operand. Several threads
   /// may call at once.
-  void operator()(const Tensors& inputs, const Tensors& outputs) const;
+  ///
+  /// A plan for a GPU takes contiguous tensors on that GPU. It queues its work on `stream`, a
+  /// `CUstream`, and returns without waiting.
+  void operator()(const Tensors& inputs, const Tensors& outputs, void* stream = nullptr) const;
 
-  /// New fixed values for the sparse input `operand`, in the caller's order. Not during a call.
+  /// New fixed values for the sparse input `operand`, in the caller's order and the host's memory.
+  /// Not during a call.
   void set_values(std::string_view operand, const Tensor& values);
 
   const Workload& workload() const;
   const Schedule& schedule() const;
+  const Target& target() const;
   /// What packing takes from nothing, and the memory that the plan keeps for it.
   double pack_seconds() const;
   int64_t packed_bytes() const;
@@ -46,10 +51,15 @@ class Plan {
   std::unique_ptr<State> state_;
 };
 
+/// Calls a plan for any target with contiguous tensors of the host's, copying them if need be.
+void call_from_host(const Plan& plan, const Tensors& inputs, const Tensors& outputs);
+
 /// A packer to share between the plans of one workload.
 std::shared_ptr<Packer> make_packer(const Workload& workload, const DiskCache& cache = {});
 
-/// The text of one stage of compilation: program, schedule, loops, flat, llvm or asm.
-std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage);
+/// The text of one stage of compilation: program, schedule, loops, flat, llvm, and asm
+/// or ptx. It needs no GPU.
+std::string show_stage(const Workload& workload, const Schedule& schedule, std::string_view stage,
+                       const Target& target = {});
 
 }  // namespace sptune

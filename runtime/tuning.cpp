@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/target.h"
 #include "db/log.h"
+#include "runtime/find_target.h"
 #include "runtime/process.h"
 #include "runtime/tuning_messages.h"
 #include "runtime/workload_file.h"
@@ -21,6 +22,7 @@ void check_options(const TuneOptions& options) {
     throw Error("unknown strategy '{}'; choose walker, anneal, random or exhaustive",
                 options.strategy);
   }
+  gpu_named(options.target);
   if (options.trials && *options.trials < 1) {
     throw Error("trials must be at least 1, not {}", *options.trials);
   }

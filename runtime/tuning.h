@@ -13,9 +13,10 @@
 namespace sptune {
 
 struct TuneOptions {
-  std::filesystem::path db;  ///< The log. Empty means the default one.
-  std::string graph_name;    ///< A label for the log.
-  int threads = 0;           ///< 0 means OpenMP's default.
+  std::filesystem::path db;    ///< The log. Empty means the default one.
+  std::string graph_name;      ///< A label for the log.
+  std::string target = "cpu";  ///< Or cuda, or cuda:N.
+  int threads = 0;             ///< 0 means OpenMP's default.
   /// Limits on the trials of this run, and on the whole of its time. With neither, the search stops
   /// when it has converged.
   std::optional<int> trials;

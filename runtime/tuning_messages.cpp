@@ -16,8 +16,8 @@ namespace sptune {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneOptions, db, graph_name, threads, trials, seconds, strategy,
-                                   seed, calls, size_class, progress)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneOptions, db, graph_name, target, threads, trials, seconds,
+                                   strategy, seed, calls, size_class, progress)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneResult, schedule, time_us, default_time_us, pack_seconds,
                                    packed_bytes, trials, failures, earlier_trials, seconds,
                                    interrupted)

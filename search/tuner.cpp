@@ -6,6 +6,7 @@
 
 #include "db/log.h"
 #include "measure/worker.h"
+#include "runtime/find_target.h"
 #include "runtime/tuning_messages.h"
 #include "runtime/workload_file.h"
 #include "schedule/templates/template.h"
@@ -24,9 +25,9 @@ double patience_seconds(const TuneOptions& options, const GraphStats& graph) {
 
 TuneResult run_tuner(const Parent& parent, const TuneRequest& request) {
   const TuneOptions& options = request.options;
+  const Target target = find_target(options.target, options.threads);
   Log log = Log::open(options.db);
   const Workload workload = map_workload_file(parent.shared_file);
-  const Target target = host_target(options.threads);
   LoggedWorkload logged = describe_workload(workload, target, options.graph_name);
   if (options.size_class) logged.key = size_class_key(logged);
   const int64_t workload_id = log.add_workload(logged);
@@ -40,6 +41,7 @@ TuneResult run_tuner(const Parent& parent, const TuneRequest& request) {
   omp_pause_resource_all(omp_pause_soft);  // From here on, only the worker has threads.
 
   Worker worker(parent.shared_file, {.program = executable_folder() / "sptune-worker",
+                                     .target = options.target,
                                      .threads = options.threads,
                                      .patience_seconds = patience_seconds(options, logged.stats),
                                      .start = request.start,

@@ -21,3 +21,17 @@ sptune_tests(measure)
 sptune_tests(costmodel)
 sptune_tests(search)
 sptune_tests(library)
+
+add_subdirectory(stand_in)
+foreach(test test_runtime test_measure)
+  add_dependencies(${test} stand_in)
+  target_compile_definitions(${test} PRIVATE SPTUNE_STAND_IN="$<TARGET_SONAME_FILE:stand_in>")
+endforeach()
+
+# With the toolkit, PTX is assembled, and the declarations of the driver are compared with cuda.h.
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  set(ptxas ${CUDAToolkit_BIN_DIR}/ptxas)
+  target_include_directories(test_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+target_compile_definitions(test_runtime PRIVATE SPTUNE_PTXAS="${ptxas}")

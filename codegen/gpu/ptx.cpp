@@ -1,22 +1,15 @@
 #include "codegen/gpu/ptx.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/GetElementPtrTypeIterator.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Operator.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/KnownBits.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar.h>
 
-#include <bit>
-
+#include "codegen/gpu/accesses.h"
 #include "codegen/statements.h"
 #include "core/error.h"
 
@@ -24,7 +17,6 @@ namespace sptune {
 namespace {
 
 constexpr const char* kTriple = "nvptx64-nvidia-cuda";
-constexpr unsigned kAlignedBits = std::countr_zero(unsigned{kGpuAlignment});
 
 std::unique_ptr<llvm::TargetMachine> make_machine() {
   static const llvm::Target* const target = [] {
@@ -38,44 +30,6 @@ std::unique_ptr<llvm::TargetMachine> make_machine() {
   SPTUNE_ASSERT(target);
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(kTriple, "sm_75", "+ptx70", {}, std::nullopt));
-}
-
-/// How many low bits of an address or an integer are known to be 0. LLVM's own analysis gives up a
-/// few operations deep, which the index of a tiled loop exceeds.
-unsigned zero_bits(const llvm::Value* value, const llvm::DataLayout& layout) {
-  const auto* op = llvm::dyn_cast<llvm::Operator>(value);
-  const auto of = [&](unsigned operand) { return zero_bits(op->getOperand(operand), layout); };
-  switch (op ? op->getOpcode() : 0) {
-    case llvm::Instruction::GetElementPtr: {
-      unsigned bits = of(0);
-      for (auto index = llvm::gep_type_begin(op); index != llvm::gep_type_end(op); ++index) {
-        const uint64_t stride = index.getSequentialElementStride(layout);
-        bits = std::min(bits, zero_bits(index.getOperand(), layout) + std::countr_zero(stride));
-      }
-      return bits;
-    }
-    case llvm::Instruction::Add:
-    case llvm::Instruction::Sub:
-    case llvm::Instruction::Or: return std::min(of(0), of(1));
-    case llvm::Instruction::Mul: return of(0) + of(1);
-    default: return llvm::computeKnownBits(value, layout).countMinTrailingZeros();
-  }
-}
-
-/// A GPU faults on a misaligned access, so LLVM cuts each into pieces as small as its alignment.
-void align_accesses(llvm::Function& function) {
-  const llvm::DataLayout& layout = function.getParent()->getDataLayout();
-  const auto align = [&](auto* access) {
-    if (!access) return;
-    const unsigned bits = std::min(zero_bits(access->getPointerOperand(), layout), kAlignedBits);
-    access->setAlignment(
-        std::max(llvm::Align(uint64_t{1} << bits),
-                 layout.getABITypeAlign(llvm::getLoadStoreType(access)->getScalarType())));
-  };
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    align(llvm::dyn_cast<llvm::LoadInst>(&instruction));
-    align(llvm::dyn_cast<llvm::StoreInst>(&instruction));
-  }
 }
 
 void promise_alignment(llvm::Function& function, const LoopNest& nest, bool aligned) {
@@ -117,12 +71,12 @@ GpuCode gpu_code(const LoopNest& nest, bool aligned) {
   // Masks and gathers become plain accesses first, so that those too are aligned.
   run(*machine, module,
       {llvm::createScalarizeMaskedMemIntrinLegacyPass(), llvm::createSROAPass(),
-       llvm::createEarlyCSEPass()});
-  for (llvm::Function& function : module) align_accesses(function);
+       llvm::createEarlyCSEPass(), llvm::createLICMPass()});
+  for (llvm::Function& function : module) shape_accesses(function);
   run(*machine, module,
-      {llvm::createInstructionCombiningPass(), llvm::createCFGSimplificationPass(),
-       llvm::createSROAPass(), llvm::createEarlyCSEPass(), llvm::createLICMPass(),
-       llvm::createDeadCodeEliminationPass()});
+      {llvm::createEarlyCSEPass(), llvm::createInstructionCombiningPass(),
+       llvm::createCFGSimplificationPass(), llvm::createSROAPass(), llvm::createEarlyCSEPass(),
+       llvm::createLICMPass(), llvm::createDeadCodeEliminationPass()});
 
   GpuCode code;
   llvm::raw_string_ostream(code.llvm) << module;

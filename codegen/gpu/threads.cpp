@@ -6,6 +6,7 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "codegen/arithmetic.h"
 #include "core/target.h"
@@ -40,11 +41,13 @@ Value* read_register(llvm::IRBuilderBase& builder, intrinsic::ID id, int64_t cou
 }
 
 /// The threads of the warp that are certain to arrive with this one: those that differ from it only
-/// along the shuffle's axis, or along lower ones that have not parted. A whole warp is a constant.
+/// along axes that have not parted, and that fit in a warp. A whole warp is a constant.
 Value* member_mask(llvm::IRBuilderBase& builder, const Shuffle& shuffle, const Geometry& geometry) {
   uint32_t free_bits = 0;
-  for (int axis = 0, stride = 1; axis <= shuffle.axis; stride *= geometry.threads[axis++]) {
-    if (!shuffle.apart[axis]) free_bits |= (geometry.threads[axis] - 1) * stride;
+  for (unsigned axis = 0, stride = 1; axis < 3; stride *= geometry.threads[axis++]) {
+    const unsigned threads = geometry.threads[axis];
+    if (!std::has_single_bit(threads) || stride * threads > kWarpThreads) break;
+    if (!shuffle.apart[axis]) free_bits |= (threads - 1) * stride;
   }
   uint32_t first_team = 0;
   for (uint32_t lane = 0; lane < kWarpThreads; ++lane) {
@@ -94,6 +97,8 @@ llvm::Function* declare_gpu_kernel(llvm::Module& module, const LoopNest& nest,
   annotate(*function, "reqntidx", geometry.threads[0]);
   annotate(*function, "reqntidy", geometry.threads[1]);
   annotate(*function, "reqntidz", geometry.threads[2]);
+  // Left to itself, it saves registers by waiting for each load before it starts the next.
+  annotate(*function, "minctasm", 1);
   return function;
 }
 

@@ -162,6 +162,14 @@ Shape shape_of(const SparseTensor& tensor) {
   return shape;
 }
 
+int64_t longest_run(const Level& level) {
+  int64_t longest = 0;
+  for (int64_t run = 1; run < level.offsets.size(); ++run) {
+    longest = std::max(longest, level.offsets[run] - level.offsets[run - 1]);
+  }
+  return longest;
+}
+
 std::vector<int64_t> parent_positions(const Level& level) {
   std::vector<int64_t> parents(level.offsets.back());
   for (int64_t parent = 0; parent + 1 < level.offsets.size(); ++parent) {

@@ -63,4 +63,7 @@ std::vector<int64_t> parent_positions(const Level& level);
 /// The first two levels exchanged, as a view: `origin` holds positions in level 1 of `tensor`.
 SparseTensor transposed_view(const SparseTensor& tensor);
 
+/// The most positions that any one parent has in `level`.
+int64_t longest_run(const Level& level);
+
 }  // namespace sptune

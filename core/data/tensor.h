@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "core/data/dtype.h"
+#include "core/target.h"
 
 namespace sptune {
 
 using Shape = std::vector<int64_t>;
-
-inline constexpr int kHost = -1;
 
 struct Tensor {
   DType dtype = DType::F32;

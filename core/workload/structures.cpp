@@ -9,14 +9,6 @@
 namespace sptune {
 namespace {
 
-int64_t longest_run(const Level& level) {
-  int64_t longest = 0;
-  for (int64_t parent = 0; parent + 1 < level.offsets.size(); ++parent) {
-    longest = std::max(longest, level.offsets[parent + 1] - level.offsets[parent]);
-  }
-  return longest;
-}
-
 /// The entries of `base`, given in the caller's order under new coordinates, as a view.
 SparseTensor regrouped(const SparseTensor& base, const Shape& shape,
                        const std::vector<Array<int32_t>>& coordinates) {

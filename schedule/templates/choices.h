@@ -34,8 +34,8 @@ class Choices {
 /// `factorable` names the structures whose fixed values are row scales times column scales.
 void choose_layouts(Draft& draft, Choices& choices, const Target& target, const Names& factorable);
 void choose_look_ups(Draft& draft, Choices& choices);
-void choose_inlining(Draft& draft, Choices& choices);
-void choose_attachments(Draft& draft, Choices& choices);
+void choose_inlining(Draft& draft, Choices& choices, const Target& target);
+void choose_attachments(Draft& draft, Choices& choices, const Target& target);
 void choose_loops(Draft& draft, Choices& choices, const Target& target);
 
 }  // namespace sptune

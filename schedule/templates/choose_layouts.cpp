@@ -3,6 +3,7 @@
 
 #include "schedule/positions/positions.h"
 #include "schedule/templates/choices.h"
+#include "schedule/templates/gpu/choose.h"
 
 namespace sptune {
 namespace {
@@ -68,10 +69,10 @@ void choose_layout(Draft& draft, Choices& choices, const Target& target, const s
   const double degree = static_cast<double>(matrix.positions(1)) /
                         static_cast<double>(std::max<int64_t>(matrix.rows(), 1));
 
-  if (const int piece = partial ? piece_entries(matrix, target) : 0;
-      choose("hubs", {0, piece}) > 0) {
-    add("split_hubs", piece);
-  }
+  std::vector<int> pieces = {0};
+  if (target.gpu && reorders && dense_results) pieces = gpu_piece_entries(matrix, *target.gpu);
+  if (!target.gpu && partial) pieces.push_back(piece_entries(matrix, target));
+  if (const int piece = choose("hubs", pieces); piece > 0) add("split_hubs", piece);
   if (!gathered) return;
   const bool community = choose("community", {0, 1}) == 1;
   if (community) draft.add({"", "row_order", {name, "community"}});
@@ -85,7 +86,7 @@ void choose_layout(Draft& draft, Choices& choices, const Target& target, const s
   if (target.threads > 1 && (community || rows > 1) && choose("ranges", {0, 1}) == 1)
     add("row_ranges", target.threads);
   if (degree < 12 && rows == 1 && choose("buckets", {0, 4}) > 0) add("degree_buckets", 4);
-  if (degree >= 24 && partial && workload.dtype == compute_type(workload.dtype)) {
+  if (degree >= 24 && partial && !target.gpu && workload.dtype == compute_type(workload.dtype)) {
     if (const int blocks = choose("blocks", {1, 2, 4, 8, 16}); blocks > 1)
       add("column_blocks", blocks);
   }

@@ -45,19 +45,6 @@ void StagePlanner::plan() {
   choose_memory_steps();
 }
 
-/// Makes one loop of a level's runs and the level above: always if nothing needs the upper one.
-void StagePlanner::fuse_runs() {
-  if (!draft_.tables().guests_of(table()).empty()) return;
-  for (size_t index = table().loops.size(); index-- > 1;) {
-    const Loop outer = table().loops[index - 1];
-    const Loop inner = table().loops[index];
-    if (outer.reduces != inner.reduces || !runs_under(outer, inner)) continue;
-    const Sink& sink = table().sinks[0];
-    const bool needed = depends_on(table().body() + sink.target + sink.value, outer.name);
-    if (!needed || choose("entries", {0, 1}, 0, false) == 1) fuse(outer.name, inner.name);
-  }
-}
-
 /// Fuses a last spatial loop that is too short for a vector, such as a few heads, with the one
 /// above.
 void StagePlanner::fill_lanes() {

@@ -3,6 +3,7 @@
 
 #include "schedule/positions/located.h"
 #include "schedule/templates/choices.h"
+#include "schedule/templates/gpu/choose.h"
 #include "schedule/templates/stage_shape.h"
 
 namespace sptune {
@@ -39,11 +40,15 @@ const StageTable* outermost_reader(Tables& tables, const std::string& name) {
 }
 
 /// Computes the stage inside the first loop of what reads it, if the two can share that loop.
-void attach(Draft& draft, const Stage& stage) {
+void attach(Draft& draft, const Stage& stage, const Target& target) {
   const StageTable* host = outermost_reader(draft.tables(), stage.target);
   if (!host || stage.variables.empty()) return;
   const Stage& outer = draft.tables().source_of(*host);
   if (outer.variables.empty() || reuses_across_rows(stage) || reuses_across_rows(outer)) return;
+  if (target.gpu) {
+    attach_to_team(draft, stage, outer);
+    return;
+  }
   const std::string& row = outer.variables[0].name;
   Draft attached = draft;
   if (attached.try_add({stage.target, "compute_at", {host->name, row}}) &&
@@ -67,21 +72,24 @@ void choose_look_ups(Draft& draft, Choices& choices) {
   }
 }
 
-void choose_inlining(Draft& draft, Choices& choices) {
+void choose_inlining(Draft& draft, Choices& choices, const Target& target) {
   const Program& program = draft.tables().workload->program;
   for (const Stage& stage : program.stages) {
-    const bool cheap = !stage.reduction && count_functions(stage.value) == 0;
+    // A GPU's threads have no room for a row's entries, and recompute sooner than they reload.
+    const bool recomputed = target.gpu && program.operand(stage.target).levels > 0;
+    const bool cheap = !stage.reduction && (recomputed || count_functions(stage.value) == 0);
     if (cheap && program.operand(stage.target).role == Role::Temporary &&
-        choices.choose({stage.target + ".inline", {0, 1}}, 0) == 1) {
+        choices.choose({stage.target + ".inline", {0, 1}}, recomputed ? 1 : 0) == 1) {
       draft.try_add({stage.target, "inline"});
     }
   }
 }
 
-void choose_attachments(Draft& draft, Choices& choices) {
+void choose_attachments(Draft& draft, Choices& choices, const Target& target) {
   Draft fused = draft;
   const std::vector<Stage>& stages = draft.tables().program.stages;
-  std::for_each(stages.rbegin(), stages.rend(), [&](const Stage& stage) { attach(fused, stage); });
+  std::for_each(stages.rbegin(), stages.rend(),
+                [&](const Stage& stage) { attach(fused, stage, target); });
   if (fused.schedule() != draft.schedule() && choices.choose({"fuse", {0, 1}}, 1) == 1) {
     draft = std::move(fused);
   }

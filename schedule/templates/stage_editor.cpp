@@ -58,6 +58,18 @@ std::string StageEditor::fuse(const std::string& outer, const std::string& inner
   return name;
 }
 
+void StageEditor::fuse_runs() {
+  if (!draft_.tables().guests_of(table()).empty()) return;
+  for (size_t index = table().loops.size(); index-- > 1;) {
+    const Loop outer = table().loops[index - 1];
+    const Loop inner = table().loops[index];
+    if (outer.reduces != inner.reduces || !runs_under(outer, inner)) continue;
+    const Sink& sink = table().sinks[0];
+    const bool needed = depends_on(table().body() + sink.target + sink.value, outer.name);
+    if (!needed || choose("entries", {0, 1}, 0, false) == 1) fuse(outer.name, inner.name);
+  }
+}
+
 std::string StageEditor::fresh_name(std::string name) const {
   const Tables& tables = draft_.tables();
   while (table().definitions.contains(name) || tables.workload->dims.contains(name) ||

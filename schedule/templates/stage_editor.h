@@ -29,6 +29,8 @@ class StageEditor {
                                             const std::vector<int>& factors, const char* outer,
                                             const char* inner);
   std::string fuse(const std::string& outer, const std::string& inner);
+  /// Makes one loop of a level's runs and the level above: always if nothing needs the upper one.
+  void fuse_runs();
   std::string fresh_name(std::string name) const;
   const StageTable& table() const { return shape_.table(); }
   int group_rows() const { return table().class_rows.empty() ? 1 : table().class_rows[0]; }

@@ -22,7 +22,6 @@ class StagePlanner : StageEditor {
 
  private:
   // choose_loops.cpp
-  void fuse_runs();
   void fill_lanes();
   void choose_vector_loop();
   void choose_panel();

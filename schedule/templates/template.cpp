@@ -4,6 +4,7 @@
 
 #include "schedule/layout/packed_rows.h"
 #include "schedule/templates/choices.h"
+#include "schedule/templates/gpu/choose.h"
 
 namespace sptune {
 namespace {
@@ -34,12 +35,13 @@ Schedule run(const Workload& workload, const Target& target, const Names& factor
              Choices& choices) {
   Draft draft(workload);
   choose_layouts(draft, choices, target, factorable);
+  if (target.gpu) choose_windows(draft, choices);
   choose_look_ups(draft, choices);
-  choose_inlining(draft, choices);
+  choose_inlining(draft, choices, target);
   draft.advance(Phase::Stages);
-  choose_attachments(draft, choices);
+  choose_attachments(draft, choices, target);
   draft.advance(Phase::Loops);
-  choose_loops(draft, choices, target);
+  (target.gpu ? choose_gpu_loops : choose_loops)(draft, choices, target);
   return draft.schedule();
 }
 
@@ -105,7 +107,7 @@ Template::Template(Workload workload, Target target)
     schedules.push_back(std::move(schedule));
     starts.push_back(choices.chosen());
   };
-  for (const KnobValues& guess : guesses()) start_from(guess);
+  for (const KnobValues& guess : target_.gpu ? gpu_guesses() : guesses()) start_from(guess);
   // Another vector loop makes another kernel altogether, with knobs and a start of its own.
   for (const Knob& knob : Space(discovered.space)) {
     if (!knob.name.ends_with(".vector")) continue;

@@ -18,7 +18,7 @@ class Template {
   /// Legal for every config of the space. Two configs may give one schedule.
   Schedule schedule(const Config& config) const;
 
-  /// Runs on the caller's arrays, with nothing to pack.
+  /// Runs on the caller's arrays, with nothing to pack, unless a GPU would wait for a long row.
   Config default_config() const { return starts_.front(); }
   /// The default, then a few guesses of different kinds: where a search starts.
   std::vector<Config> starting_configs() const { return starts_; }

@@ -60,7 +60,7 @@ Tensors call(const Plan& plan, const Tensors& inputs, double before) {
     for (int64_t k = 0; k < output.size(); ++k) output.set(k, before);
     output = guarded(output);
   }
-  plan(inputs, outputs);
+  call_from_host(plan, inputs, outputs);
   return outputs;
 }
 
@@ -106,13 +106,13 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
 }
 
 ::testing::AssertionResult agrees_with_reference(const Workload& workload, const Schedule& schedule,
-                                                 Inputs kind) try {
+                                                 Inputs kind, const Target& target) try {
   Tensors inputs = generate_inputs(workload, 1);
   for (auto& [name, input] : inputs) {
     if (kind == Inputs::WithNanAndInf) spoil(input);
     input = guarded(input);
   }
-  const Plan plan(workload, schedule, host_target(3));
+  const Plan plan(workload, schedule, target);
   const Tensors outputs = call(plan, inputs, NAN);
   const Tensors again = call(plan, inputs, 1);
   for (const auto& [name, expected] : interpret(workload, inputs)) {

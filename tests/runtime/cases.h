@@ -7,6 +7,7 @@
 #include <random>
 #include <string>
 
+#include "core/target.h"
 #include "core/workload/workload.h"
 #include "schedule/schedule.h"
 
@@ -35,11 +36,12 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
 enum class Inputs : uint8_t { Finite, WithNanAndInf };
 
 /// Runs the schedule on three threads, with every operand ending at a page that cannot be touched.
-/// A second call must give the same bits.
+/// A second call must give the same bits; on the stand-in GPU, threads then run in another order.
 ::testing::AssertionResult agrees_with_reference(const Workload& workload, const Schedule& schedule,
-                                                 Inputs kind = Inputs::Finite);
+                                                 Inputs kind = Inputs::Finite,
+                                                 const Target& target = host_target(3));
 
 /// Steps drawn at random, of which those that apply are kept.
-Schedule random_schedule(const Workload& workload, Random& random);
+Schedule random_schedule(const Workload& workload, Random& random, const Target& target = {});
 
 }  // namespace sptune::test

@@ -4,9 +4,12 @@
 #include <array>
 
 #include "ops/catalogue.h"
+#include "runtime/assembler.h"
 #include "runtime/cases.h"
+#include "runtime/plan.h"
 #include "schedule/steps/steps.h"
 #include "schedule/templates/template.h"
+#include "stand_in.h"
 
 namespace sptune::test {
 namespace {
@@ -120,6 +123,18 @@ Inputs inputs_for(int seed) { return seed % 3 == 2 ? Inputs::WithNanAndInf : Inp
 
 int cases_for(const Subject& subject) { return subject.weight * property_cases(); }
 
+/// The default for seed 0, and otherwise any config.
+Schedule drawn_from_space(const Workload& workload, const Target& target, int seed,
+                          Random& random) {
+  const Template tuned(workload, target);
+  EXPECT_EQ(tuned.schedule(tuned.default_config()), default_schedule(workload, target));
+  Config config = tuned.default_config();
+  for (size_t knob = 0; seed > 0 && knob < config.size(); ++knob) {
+    config[knob] = between(random, 0, static_cast<int>(tuned.space()[knob].values.size()) - 1);
+  }
+  return tuned.schedule(config);
+}
+
 class Property : public ::testing::TestWithParam<Subject> {};
 
 TEST_P(Property, RandomSchedulesAgreeWithTheReference) {
@@ -144,13 +159,33 @@ TEST_P(Property, EveryConfigOfTheSpaceIsLegalAndRight) {
                         .vector_bytes = wide ? 64 : 32,
                         .vector_registers = wide ? 32 : 16,
                         .l2_bytes = 64};
-    const Template tuned(workload, target);
-    ASSERT_EQ(tuned.schedule(tuned.default_config()), default_schedule(workload, target));
-    Config config = tuned.default_config();
-    for (size_t knob = 0; seed > 0 && knob < config.size(); ++knob) {
-      config[knob] = between(random, 0, static_cast<int>(tuned.space()[knob].values.size()) - 1);
+    ASSERT_TRUE(agrees_with_reference(workload, drawn_from_space(workload, target, seed, random),
+                                      inputs_for(seed)));
+  }
+}
+
+TEST_P(Property, RandomSchedulesAgreeOnTheEmulatedGpu) {
+  const Target gpu = stand_in_gpu();
+  for (int seed = 0; seed < cases_for(GetParam()) / 2; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random = random_for(GetParam(), seed);
+    const Workload workload = random_workload(GetParam(), seed, random);
+    ASSERT_TRUE(agrees_with_reference(workload, random_schedule(workload, random, gpu),
+                                      inputs_for(seed), gpu));
+  }
+}
+
+TEST_P(Property, EveryConfigOfAGpusSpaceIsLegalAndRight) {
+  const Target gpu = stand_in_gpu();
+  for (int seed = 0; seed < cases_for(GetParam()) / 2; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random = random_for(GetParam(), seed);
+    const Workload workload = random_workload(GetParam(), seed, random);
+    const Schedule schedule = drawn_from_space(workload, gpu, seed, random);
+    ASSERT_TRUE(agrees_with_reference(workload, schedule, inputs_for(seed), gpu));
+    if (seed < 2 && has_assembler()) {
+      ASSERT_TRUE(assemble(workload, schedule, seed == 0 ? "sm_90" : "sm_80").succeeded);
     }
-    ASSERT_TRUE(agrees_with_reference(workload, tuned.schedule(config), inputs_for(seed)));
   }
 }
 
@@ -183,6 +218,26 @@ TEST(RareSchedules, HubsUnderColumnBlocksThatEncloseTheWindows) {
   EXPECT_TRUE(agrees_with_reference(
       workload, parse_schedule("split_hubs A 4; column_blocks A 2; bind i.window entries;"
                                "reorder j.block i.window i.class i h j f; vectorize f")));
+}
+
+TEST(PropertySubjects, CoverWhatOnlyAGpuHas) {
+  const Target gpu = generic_gpu_target();
+  std::map<std::string, int> uses = {{"barrier", 0},
+                                     {"along thread.x", 0},
+                                     {"along thread.y", 0},
+                                     {"along thread.z", 0},
+                                     {"block.z for", 0}};
+  for (const Subject& subject : subjects()) {
+    for (int seed = 0; seed < cases_for(subject) / 2; ++seed) {
+      Random random = random_for(subject, seed);
+      const Workload workload = random_workload(subject, seed, random);
+      const std::string loops =
+          show_stage(workload, random_schedule(workload, random, gpu), "loops");
+      for (auto& [text, count] : uses) count += loops.find(text) != std::string::npos ? 1 : 0;
+      if (std::ranges::all_of(uses, [](const auto& use) { return use.second >= 3; })) return;
+    }
+  }
+  FAIL() << ::testing::PrintToString(uses);
 }
 
 TEST(DefaultSchedule, IsRightAtEveryWidth) {

@@ -15,8 +15,8 @@ constexpr size_t kMostLines = 400;
 
 class Scheduler {
  public:
-  Scheduler(const Workload& workload, Random& random)
-      : workload_(workload), random_(random), draft_(workload) {}
+  Scheduler(const Workload& workload, Random& random, bool on_gpu)
+      : workload_(workload), random_(random), on_gpu_(on_gpu), draft_(workload) {}
 
   Schedule schedule() {
     for (const auto& [name, structure] : workload_.structures) add_layout(name);
@@ -46,6 +46,11 @@ class Scheduler {
 
   /// Keeps the steps if together they leave a legal schedule.
   void attempt(const Schedule& steps) {
+    const auto needs_cpu = [](const Step& step) {
+      return step.verb == "prefetch" || step.verb == "stream" ||
+             (step.verb == "bind" && step.arguments[1].find('.') == std::string::npos);
+    };
+    if (on_gpu_ && std::ranges::any_of(steps, needs_cpu)) return;
     Draft next = draft_;
     try {
       for (const Step& step : steps) next.add(step);
@@ -121,6 +126,7 @@ class Scheduler {
                {stage, "cache_write", {"i"}},
                {stage, "reduce_once", {"i.row", one_in(3) ? "j" : "j.set"}}});
     }
+    if (on_gpu_) bind_to_threads(stage);
     if (!one_in(3)) attempt({{stage, "cache_write", {place()}}});
     attempt({{stage, "reduce_once", {loop(), loop()}}});
     if (!one_in(4)) {
@@ -134,6 +140,14 @@ class Scheduler {
       attempt({{stage, "rfactor", {lane}}});
       attempt({{stage, "vectorize", {lane}}});
     }
+    for (int tries = on_gpu_ ? 12 : 0; tries > 0; --tries) {
+      attempt({any_of(Schedule{
+          {stage, "bind", {loop(), "block." + axis()}},
+          {stage, "bind", {loop(), "vthread." + axis()}},
+          {stage, "cache_read", {operand(), place(), "shared"}},
+          {stage, "cache_read", {operand(), loop(), "shared"}},
+      })});
+    }
     for (int tries = between(random_, 0, 8); tries > 0; --tries) {
       attempt({any_of(Schedule{
           {stage, "bind", {loop(), any_of(std::vector<std::string>{"rows", "entries", "dynamic"})}},
@@ -146,23 +160,48 @@ class Scheduler {
     }
   }
 
+  std::string axis() { return any_of(std::vector<std::string>{"x", "y", "z"}); }
+
+  /// Splits off loops for the threads along some axes, and moves some of them to the inside.
+  void bind_to_threads(const std::string& stage) {
+    for (int tries = between(random_, 0, 5); tries > 0; --tries) {
+      const std::vector<Loop> loops = draft_.tables().stage(stage).loops;
+      const Loop whole = any_of(loops);
+      const std::string part = fresh();
+      Schedule steps = {
+          {stage, "split", {whole.name, number(1, one_in(4) ? 40 : 8)}, {fresh(), part}}};
+      if (whole.name != loops.back().name && one_in(2))
+        steps.push_back({stage, "reorder", {loops.back().name, part}});
+      if (whole.reduces) steps.push_back({stage, "rfactor", {part}});
+      steps.push_back({stage, "bind", {part, "thread." + axis()}});
+      attempt(steps);
+      if (whole.reduces) {
+        steps.push_back({stage, "cache_write", {any_of(loops).name}});
+        attempt(steps);
+      }
+    }
+  }
+
   const Workload& workload_;
   Random& random_;
+  const bool on_gpu_;
   Draft draft_;
   int names_ = 0;
 };
 
 }  // namespace
 
-Schedule random_schedule(const Workload& workload, Random& random) {
+Schedule random_schedule(const Workload& workload, Random& random, const Target& target) {
   for (;;) {
-    Schedule schedule = Scheduler(workload, random).schedule();
+    Schedule schedule = Scheduler(workload, random, target.gpu.has_value()).schedule();
     try {
-      if (std::ranges::count(to_string(lower(workload, schedule)), '\n') <=
+      if (std::ranges::count(to_string(lower_for(workload, schedule, target)), '\n') <=
           std::ssize(workload.program.stages) * 50 + static_cast<int64_t>(kMostLines))
         return schedule;
     } catch (const Error& error) {
-      if (!std::string_view(error.what()).starts_with("the schedule unrolls")) throw;
+      const std::string_view reason = error.what();
+      if (!reason.starts_with("the schedule unrolls") && !reason.ends_with("of a GPU to keep"))
+        throw;
     }
   }
 }

@@ -50,7 +50,7 @@ def test_the_command_does_not_load_libtorch(sptune):
         ("info", "GRAPH is required"),
         ("show spnm", "spmm"),
         ("show spmm", "spmm needs a graph"),
-        ("show spmm gen:mesh --target cuda", "this build has the CPU target only"),
+        ("show spmm gen:mesh --target gpu", "must be cpu, cuda or cuda:N, not 'gpu'"),
         ("show spmm gen:mesh --stage ptx", "this build has the CPU target only"),
         ("show spmm gen:mesh --dim F", "--dim needs NAME=VALUE, not 'F'"),
         ("show spmm gen:mesh --dim F=wide", "--dim F needs a whole number"),

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "runtime/find_target.h"
 #include "tools/sptune/output.h"
 #include "tools/sptune/request.h"
 #include "tools/sptune/verbs.h"
@@ -138,11 +139,12 @@ void print(const Best& best) {
 }  // namespace
 
 int best_verb(const Options& options) {
+  const std::string chip = find_target(options.target).chip;
   const Filter filter(options);
   const std::optional<Log> log = Log::open_existing(options.db);
   std::vector<JsonObject> objects;
   if (log) {
-    for (const LoggedWorkload& workload : log->workloads(host_target().chip)) {
+    for (const LoggedWorkload& workload : log->workloads(chip)) {
       if (!filter.matches(workload)) continue;
       if (const std::optional<Best> best = best_of(*log, workload, options.calls)) {
         objects.push_back(to_json(*best));

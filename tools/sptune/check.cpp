@@ -7,6 +7,7 @@
 #include "core/workload/arguments.h"
 #include "core/workload/reference.h"
 #include "ops/catalogue.h"
+#include "runtime/find_target.h"
 #include "runtime/plan.h"
 #include "schedule/templates/template.h"
 #include "tools/sptune/output.h"
@@ -96,7 +97,7 @@ void check_plan(const Plan& plan, const Tensors& inputs, const Tensors& expected
   for (const auto& [name, output] : outputs) {
     for (int64_t k = 0; k < output.size(); ++k) output.set(k, NAN);
   }
-  plan(inputs, outputs);
+  call_from_host(plan, inputs, outputs);
   for (const auto& [name, output] : outputs) {
     for (int64_t k = 0; k < output.size(); ++k) {
       const double want = expected.at(name).get(k);
@@ -137,6 +138,7 @@ void check_workload(const Workload& workload, const Target& target, Tally& tally
 }  // namespace
 
 int check_verb(const Options& options) {
+  const Target target = find_target(options.target, options.threads);
   std::vector<std::string> names{options.op};
   if (options.op.empty()) {
     names.clear();
@@ -148,7 +150,7 @@ int check_verb(const Options& options) {
     const Program program = load_operator(name, options.settings);
     Tally tally;
     for (const Workload& workload : small_workloads(program, options)) {
-      check_workload(workload, host_target(options.threads), tally);
+      check_workload(workload, target, tally);
     }
     all_agree = all_agree && tally.failures == 0;
     objects.push_back({{"name", program.name},

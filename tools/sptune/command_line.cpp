@@ -4,6 +4,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "core/io/text_table.h"
+#include "runtime/find_target.h"
 #include "tools/sptune/verbs.h"
 
 namespace sptune {
@@ -43,11 +44,6 @@ ValuesKind parse_values(const std::string& word) {
     if (to_string(kind) == word) return kind;
   }
   throw Error("--values needs none, fixed or call, not {}", excerpt(word));
-}
-
-void check_target(const std::string& word) {
-  if (word == "cuda") throw Error("--target cuda: this build has the CPU target only");
-  if (word != "cpu") throw Error("--target needs cpu or cuda, not {}", excerpt(word));
 }
 
 /// One verb's part of the command line. Its methods add arguments and options, and chain.
@@ -145,7 +141,11 @@ class Verb {
   Verb& common() {
     add_text("--db", "FILE", "The log; else $SPTUNE_DB, else under the XDG data folder",
              options_.db);
-    add("--target", "cpu|cuda", "Where kernels run", check_target);
+    add("--target", "cpu|cuda[:N]", "Where kernels run",
+        [&target = options_.target](const std::string& word) {
+          gpu_named(word);
+          target = word;
+        });
     add_count("--threads", "Else OpenMP's default", options_.threads, 1, kMaxThreads);
     command_.add_flag("--json", options_.json, "Print the result as JSON");
     return *this;

@@ -25,6 +25,7 @@ struct Options {
   Files inputs;
   std::optional<DType> dtype;
   std::optional<ValuesKind> values;
+  std::string target = "cpu";
   int threads = 0;  ///< 0 if not given.
 
   std::string db = default_log_path();

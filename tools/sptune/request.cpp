@@ -5,6 +5,7 @@
 
 #include "core/io/npy.h"
 #include "ops/catalogue.h"
+#include "runtime/find_target.h"
 
 namespace sptune {
 namespace {
@@ -77,7 +78,7 @@ WorkloadRequest read_request(const Options& options) {
 }
 
 FoundPlan choose_plan(const Workload& workload, const Options& options) {
-  const Target target = host_target(options.threads);
+  const Target target = find_target(options.target, options.threads);
   if (!options.schedule_file.empty()) {
     const std::string text = read_short_text(options.schedule_file);
     return naming_the_file(options.schedule_file, [&] {

@@ -46,7 +46,7 @@ int run_verb(const Options& options) {
 
   const Tensors outputs = allocate_outputs(workload);
   const auto start = std::chrono::steady_clock::now();
-  found.plan(inputs, outputs);
+  call_from_host(found.plan, inputs, outputs);
   const std::chrono::duration<double> call = std::chrono::steady_clock::now() - start;
 
   for (const auto& [name, file] : options.outputs) {

@@ -93,6 +93,7 @@ int tune_verb(const Options& typed) {
   const Options options = with_graph_in_place(typed);
   const TuneOptions tuning{.db = options.db,
                            .graph_name = options.graph,
+                           .target = options.target,
                            .threads = options.threads,
                            .trials = options.trials,
                            .seconds = options.seconds,
