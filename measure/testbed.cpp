@@ -21,6 +21,7 @@ constexpr double kLongCall = 5e-3;
 constexpr double kVeryLongCall = 0.2;
 /// After each round of a trial, how far above the best a candidate may be and still go on.
 constexpr std::array kMargins{1.6, 1.15, 1.03, 1.0};
+constexpr size_t kRecentDefaults = 9;
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
@@ -55,6 +56,7 @@ Testbed::Testbed(const Workload& workload, const Target& target)
   }
   operands_.poison_outputs();  // Touches their pages.
   default_seconds_ = std::min(time_turn(*default_plan_), time_turn(*default_plan_));
+  recent_defaults_ = {default_seconds_};
   if (const auto difference = target.gpu ? check_.against(operands_.outputs()) : std::nullopt) {
     throw Error("the default schedule disagrees with the CPU's: {}", *difference);
   }
@@ -120,12 +122,18 @@ Measurement Testbed::measure(const std::string& schedule, double best_ratio) {
     result.seconds = std::min(result.seconds, time_call(*candidate.plan));
   } else if (!hopeless) {
     // Interference only ever adds time, so the least of a few turns is the steadiest estimate.
-    result.seconds = result.default_seconds = std::numeric_limits<double>::infinity();
+    // A default that is slowed by another process would flatter the candidate, hence its limit.
+    constexpr double kMostDrift = 1.1;
+    double beside = result.seconds = std::numeric_limits<double>::infinity();
     for (const double margin : kMargins) {
       result.seconds = std::min(result.seconds, time_turn(*candidate.plan));
-      result.default_seconds = std::min(result.default_seconds, time_turn(*default_plan_));
+      beside = std::min(beside, time_turn(*default_plan_));
+      result.default_seconds = std::min(beside, kMostDrift * median(recent_defaults_));
       if (result.ratio() > margin * best_ratio) break;
     }
+    if (recent_defaults_.size() == kRecentDefaults)
+      recent_defaults_.erase(recent_defaults_.begin());
+    recent_defaults_.push_back(beside);
   }
   if (candidate.plan == default_plan_) {
     result.seconds = result.default_seconds;

@@ -43,6 +43,7 @@ class Testbed {
   Operands operands_;
   OutputCheck check_;
   double default_seconds_ = 0;
+  std::vector<double> recent_defaults_;  ///< Its times beside the latest trials.
   /// The fastest few, so that a comparison need not compile and pack them again.
   std::map<std::string, Candidate> kept_;
 };

@@ -73,7 +73,8 @@ void prefetch(Tables& tables, const Step& step) {
   const bool own = step.arguments[0] == stage.name && !stage.attachment;
   const std::string buffer = own ? stage.name : buffer_read(tables, stage, step);
   const std::string& loop = step.arguments[1];
-  if (stage.loops[stage.index_of(loop)].of_layout) {
+  const bool of_host = stage.is_fixed(loop) && stage.cursor(loop);
+  if (!of_host && stage.loops[stage.index_of(loop)].of_layout) {
     throw Error("{} belongs to a layout, and has nothing ahead", loop);
   }
   const auto moves = [&](const Expr& read) { return depends_on(read, loop); };

@@ -239,17 +239,14 @@ void StagePlanner::choose_memory_steps() {
       const bool by_column = shape_.is_gathered(index);
       if (!by_column && !shape_.is_permuted(index) && !outgrows(access->name, target_.l3_bytes))
         continue;
-      // The innermost loop outside the register tile that moves the access to another row.
-      const auto moving = std::find_if(
-          table().loops.rbegin(), table().loops.rend(),
-          [&](const Loop& loop) { return !loop.limit && depends_on(index, loop.name); });
-      if (moving == table().loops.rend()) continue;
+      const std::string moving = shape_.loop_that_moves(index);
+      if (moving.empty()) continue;
       const int distance = by_column ? choose("prefetch", {0, 8, 16, 32, 64},
                                               outgrows(access->name, target_.l3_bytes) ? 32 : 0) /
                                            unrolled_entries_
                                      : choose("rows_ahead", {0, 2, 4, 8}, 4);
       if (distance > 0)
-        draft_.try_add({name_, "prefetch", {access->name, moving->name, std::to_string(distance)}});
+        draft_.try_add({name_, "prefetch", {access->name, moving, std::to_string(distance)}});
       break;
     }
   }

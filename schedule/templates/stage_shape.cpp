@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "schedule/steps/steps.h"
 
@@ -94,6 +95,17 @@ bool StageShape::is_gathered(const Expr& access) const {
 
 bool StageShape::is_permuted(const Expr& access) const {
   return reads_array(access, Source::Kind::Rows);
+}
+
+std::string StageShape::loop_that_moves(const Expr& index) const {
+  for (const Loop& loop : std::views::reverse(table().loops)) {
+    if (!loop.limit && depends_on(index, loop.name)) return loop.name;
+  }
+  for (const Cursor& cursor : std::views::reverse(table().cursors)) {
+    const std::string& name = cursor.variable.name;
+    if (table().is_fixed(name) && depends_on(index, name)) return name;
+  }
+  return "";
 }
 
 double StageShape::reuse(const Expr& access) const {

@@ -36,6 +36,8 @@ class StageShape {
   bool is_gathered(const Expr& access) const;
   /// Whether a layout's order of rows says where it is.
   bool is_permuted(const Expr& access) const;
+  /// The innermost loop of the graph's length that changes `index`, a host's too. Empty if none.
+  std::string loop_that_moves(const Expr& index) const;
   /// How often each element of `access` is read by loops that it does not depend on.
   double reuse(const Expr& access) const;
   bool walks_structure() const;

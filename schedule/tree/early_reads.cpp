@@ -158,7 +158,7 @@ Expr ahead(const Tables& tables, const Expr& read, const PrefetchAhead& prefetch
 
 EarlyRead prefetch(const Tables& tables, const StageTable& stage, const Expr& read,
                    const PrefetchAhead& request) {
-  const size_t depth = stage.depth_inside(request.loop);
+  const size_t depth = stage.is_fixed(request.loop) ? 0 : stage.depth_inside(request.loop);
   std::vector<Loop> loops = serial(loops_behind(stage, read, depth));
   const Expr later = ahead(tables, read, request);
   Block body = block_of(Prefetch{later});

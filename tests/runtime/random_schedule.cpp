@@ -155,6 +155,7 @@ class Scheduler {
           {stage, "rfactor", {loop()}},
           {stage, "cache_read", {operand(), place()}},
           {stage, "prefetch", {operand(), loop(), number(1, kMaxPrefetchDistance)}},
+          {stage, "prefetch", {operand(), "i", number(1, 9)}},
           {stage, "stream"},
       })});
     }
