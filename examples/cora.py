@@ -88,9 +88,8 @@ def main() -> None:
             torch.manual_seed(1)
             start = time.perf_counter()
             accuracy = train(model, data, options.epochs)
-            print(
-                f"{kind} {library:<6} accuracy {accuracy:.3f} in {time.perf_counter() - start:.1f} s"
-            )
+            seconds = time.perf_counter() - start
+            print(f"{kind} {library:<6} accuracy {accuracy:.3f} in {seconds:.1f} s")
 
 
 if __name__ == "__main__":
