@@ -45,8 +45,7 @@ struct View {
         strides(std::move(steps)) {}
   /// Of a std::vector, std::array, std::span or the like.
   template <typename Range, typename = decltype(std::declval<Range&>().data())>
-  View(
-      Range&& range)  // NOLINT(google-explicit-constructor, bugprone-forwarding-reference-overload)
+  View(Range&& range)  // NOLINT(google-explicit-constructor)
       : View(range.data(), {static_cast<int64_t>(range.size())}) {}
 
  private:
