@@ -80,9 +80,14 @@ template <typename... Constraints>
 Tensor import_as(nb::handle object, std::string_view name, std::string_view wanted) {
   const nb::object source =
       is_torch_tensor(object) ? capsule_of(object, name, wanted) : nb::borrow(object);
-  auto array = std::make_shared<nb::ndarray<nb::device::cpu, Constraints...>>();
+  auto array = std::make_shared<nb::ndarray<Constraints...>>();
   if (object.is_none() || !nb::try_cast(source, *array, /*convert=*/false)) {
     refuse_type(object, name, wanted);
+  }
+  const int place = array->device_type();
+  const bool on_gpu = place == nb::device::cuda::value;
+  if (!on_gpu && place != nb::device::cpu::value && place != nb::device::cuda_host::value) {
+    refuse_type(object, name, "on the CPU or on a CUDA device");
   }
   const auto* type = std::ranges::find(kSharedTypes, array->dtype(), &SharedType::theirs);
   if (type == kSharedTypes.end()) {
@@ -92,7 +97,8 @@ Tensor import_as(nb::handle object, std::string_view name, std::string_view want
           .shape = {array->shape_ptr(), array->shape_ptr() + array->ndim()},
           .strides = {array->stride_ptr(), array->stride_ptr() + array->ndim()},
           .data = const_cast<void*>(static_cast<const void*>(array->data())),
-          .owner = array};
+          .owner = array,
+          .device = on_gpu ? array->device_id() : kHost};
 }
 
 }  // namespace
@@ -110,10 +116,16 @@ bool is_torch_tensor(nb::handle array) {
          PyObject_TypeCheck(array.ptr(), reinterpret_cast<PyTypeObject*>(torch->tensor_type.ptr()));
 }
 
-Tensor import_tensor(nb::handle array, std::string_view name, Use use) {
-  return use == Use::Read
-             ? import_as<nb::ro>(array, name, "a dense NumPy array or torch tensor on the CPU")
-             : import_as<>(array, name, "a writable NumPy array or torch tensor on the CPU");
+Tensor import_anywhere(nb::handle array, std::string_view name, Use use) {
+  return use == Use::Read ? import_as<nb::ro>(array, name, "a dense NumPy array or torch tensor")
+                          : import_as<>(array, name, "a writable NumPy array or torch tensor");
+}
+
+Tensor import_tensor(nb::handle array, std::string_view name) {
+  Tensor tensor = import_anywhere(array, name);
+  if (tensor.device != kHost)
+    throw Error("{} must be on the CPU, not on cuda:{}", name, tensor.device);
+  return tensor;
 }
 
 nb::object export_tensor(Tensor tensor, bool to_torch) {

@@ -12,7 +12,9 @@ namespace sptune {
 enum class Use : uint8_t { Read, Write };
 
 /// A view that keeps `array` alive. Raises TypeError or ValueError about the operand `name`.
-Tensor import_tensor(nanobind::handle array, std::string_view name, Use use = Use::Read);
+Tensor import_anywhere(nanobind::handle array, std::string_view name, Use use = Use::Read);
+/// The same, of an array that must be in the host's memory.
+Tensor import_tensor(nanobind::handle array, std::string_view name);
 
 /// What outlives a call is copied, so that no later change by the caller can undo a check.
 Tensor copy_of(const Tensor& tensor);

@@ -8,6 +8,7 @@
 #include "bindings.h"
 #include "core/error.h"
 #include "core/workload/arguments.h"
+#include "runtime/find_target.h"
 #include "runtime/lookup.h"
 
 namespace sptune {
@@ -26,21 +27,20 @@ class PythonPlan {
   const Workload& workload() const { return found_.plan.workload(); }
   std::string_view source() const { return to_string(found_.source); }
   const std::string& reason() const { return found_.reason; }
+  int device() const { return found_.plan.target().device(); }
   bool provisional() const { return found_.provisional; }
 
   nb::object call(nb::handle out, const nb::kwargs& operands) const {
+    if (device() != kHost) return call_on_gpu(out, operands);
     Tensors inputs;
     bool to_torch = false;
     for (const auto [key, array] : operands) {
       const auto name = nb::cast<std::string_view>(key);
-      inputs.emplace(name, import_tensor(array, name));
+      inputs.emplace(name, import_anywhere(array, name));
       to_torch = to_torch || is_torch_tensor(array);
     }
     const Tensors outputs = out.is_none() ? allocate_outputs(workload()) : import_outputs(out);
-    without_gil([&] {
-      const std::shared_lock lock(values_mutex_);
-      found_.plan(inputs, outputs);
-    });
+    run(inputs, outputs, /*stream=*/nullptr);
     if (!out.is_none()) return nb::borrow(out);
     if (outputs.size() == 1) return export_tensor(outputs.begin()->second, to_torch);
     nb::list results;
@@ -49,9 +49,20 @@ class PythonPlan {
     return nb::tuple(results);
   }
 
+  void queue(const nb::dict& operands, nb::handle out, uintptr_t stream) const {
+    Tensors inputs;
+    for (const auto [key, array] : operands) {
+      const auto name = nb::cast<std::string_view>(key);
+      inputs.emplace(name, import_anywhere(array, name));
+    }
+    run(inputs, import_outputs(out),
+        reinterpret_cast<void*>(stream));  // NOLINT(performance-no-int-to-ptr)
+  }
+
   void set_values(nb::handle values, const std::optional<std::string>& operand) {
     const std::string name = operand ? *operand : first_structure();
-    const Tensor copy = copy_of(import_tensor(values, name));
+    const Tensor copy =
+        copy_of(import_tensor(is_torch_tensor(values) ? values.attr("cpu")() : values, name));
     without_gil([&] {
       const std::unique_lock lock(values_mutex_);
       found_.plan.set_values(name, copy);
@@ -69,6 +80,17 @@ class PythonPlan {
   }
 
  private:
+  void run(const Tensors& inputs, const Tensors& outputs, void* stream) const {
+    const nb::gil_scoped_release release;
+    const std::shared_lock lock(values_mutex_);
+    found_.plan(inputs, outputs, stream);
+  }
+
+  /// Memory and streams on a GPU are the caller's library's, so `_gpu.py` sees to them.
+  nb::object call_on_gpu(nb::handle out, const nb::kwargs& operands) const {
+    return nb::module_::import_("sptune._gpu").attr("call")(nb::find(this), out, operands);
+  }
+
   Tensors import_outputs(nb::handle out) const {
     const nb::tuple arrays =
         nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
@@ -78,7 +100,7 @@ class PythonPlan {
     }
     Tensors outputs;
     for (size_t k = 0; k < arrays.size(); ++k) {
-      outputs[output_names_[k]] = import_tensor(arrays[k], output_names_[k], Use::Write);
+      outputs[output_names_[k]] = import_anywhere(arrays[k], output_names_[k], Use::Write);
     }
     return outputs;
   }
@@ -117,6 +139,11 @@ void bind_plans(nb::module_& module) {
            "Replaces the fixed values, given in the caller's edge order.")
       .def_prop_ro("source", &PythonPlan::source, "tuned, similar, default or given.")
       .def_prop_ro("reason", &PythonPlan::reason, "Why the look-up found no tuned schedule.")
+      .def("_queue", &PythonPlan::queue)
+      .def_prop_ro("target",
+                   [](Self self) {
+                     return self.device() == kHost ? "cpu" : fmt::format("cuda:{}", self.device());
+                   })
       .def_prop_ro("_provisional", &PythonPlan::provisional)
       .def_prop_ro("schedule", [](Self self) { return to_string(self.plan().schedule()); })
       .def_prop_ro("pack_seconds", [](Self self) { return self.plan().pack_seconds(); })
@@ -136,24 +163,28 @@ void bind_plans(nb::module_& module) {
   module.def("log_state", &log_state);
   module.def(
       "look_up",
-      [](const Workload& workload, int threads, const std::string& db, int64_t calls,
-         bool require) {
-        return new PythonPlan(look_up(workload, host_target(threads),
+      [](const Workload& workload, const std::string& target, int threads, const std::string& db,
+         int64_t calls, bool require) {
+        return new PythonPlan(look_up(workload, find_target(target, threads),
                                       {.log_path = db, .calls = calls, .require_tuned = require}));
       },
       WithoutGil());
   module.def(
       "apply_schedule",
-      [](const Workload& workload, int threads, const std::string& schedule) {
-        return new PythonPlan({Plan(workload, parse_schedule(schedule), host_target(threads)),
-                               ScheduleSource::Given});
+      [](const Workload& workload, const std::string& target, int threads,
+         const std::string& schedule) {
+        return new PythonPlan(
+            {Plan(workload, parse_schedule(schedule), find_target(target, threads)),
+             ScheduleSource::Given});
       },
       WithoutGil());
   nb::class_<SizeClasses>(module, "SizeClasses")
       .def(
           "__init__",
-          [](SizeClasses* self, const Workload& example, int threads, bool require) {
-            new (self) SizeClasses(example, host_target(threads), {.require_tuned = require});
+          [](SizeClasses* self, const Workload& example, const std::string& target, int threads,
+             bool require) {
+            new (self)
+                SizeClasses(example, find_target(target, threads), {.require_tuned = require});
           },
           WithoutGil())
       .def(

@@ -36,6 +36,15 @@ std::string description(const Workload& workload) {
                      assignments_text(workload.program.settings));
 }
 
+/// What is kept with a plan must be the host's. Of the rest, only the shapes are used.
+Tensor example(const WorkloadRequest& request, const std::string& name, nb::handle array) {
+  Tensor tensor = import_anywhere(array, name);
+  const Operand* operand = request.program.find_operand(name);
+  const bool kept = !is_real(tensor.dtype) || (operand != nullptr && operand->is_sparse() &&
+                                               request.values == ValuesKind::Fixed);
+  return kept ? import_tensor(array, name) : tensor;
+}
+
 }  // namespace
 
 void bind_structures(nb::module_& module) {
@@ -135,7 +144,7 @@ void bind_workloads(nb::module_& module) {
                                    .generate_missing = generate_missing};
         for (const auto [key, array] : operands) {
           const auto name = nb::cast<std::string>(key);
-          request.operands[name] = import_tensor(array, name);
+          request.operands[name] = example(request, name, array);
         }
         return without_gil([&] { return make_workload(request); });
       },

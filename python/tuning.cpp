@@ -40,13 +40,20 @@ void bind_tuning(nb::module_& module) {
                            self.time_us, self.default_time_us, self.trials);
       });
   module.def(
+      "check_search",
+      [](std::optional<double> seconds, const std::string& strategy) {
+        check_options({.seconds = seconds, .strategy = strategy});
+      },
+      nb::arg().none(), nb::arg());
+  module.def(
       "tune",
       [](const Workload& workload, const std::filesystem::path& db, const std::string& graph_name,
-         int threads, std::optional<int> trials, std::optional<double> seconds,
-         const std::string& strategy, uint64_t seed, int64_t calls, bool size_class, bool progress,
-         const std::filesystem::path& programs) {
+         const std::string& target, int threads, std::optional<int> trials,
+         std::optional<double> seconds, const std::string& strategy, uint64_t seed, int64_t calls,
+         bool size_class, bool progress, const std::filesystem::path& programs) {
         return tune_interruptibly(workload, {.db = db,
                                              .graph_name = graph_name,
+                                             .target = target,
                                              .threads = threads,
                                              .trials = trials,
                                              .seconds = seconds,
@@ -57,9 +64,10 @@ void bind_tuning(nb::module_& module) {
                                              .progress = progress,
                                              .programs = programs});
       },
-      nb::arg("workload"), nb::arg("db"), nb::arg("graph_name"), nb::arg("threads"),
-      nb::arg("trials").none(), nb::arg("seconds").none(), nb::arg("strategy"), nb::arg("seed"),
-      nb::arg("calls"), nb::arg("size_class"), nb::arg("progress"), nb::arg("programs"));
+      nb::arg("workload"), nb::arg("db"), nb::arg("graph_name"), nb::arg("target"),
+      nb::arg("threads"), nb::arg("trials").none(), nb::arg("seconds").none(), nb::arg("strategy"),
+      nb::arg("seed"), nb::arg("calls"), nb::arg("size_class"), nb::arg("progress"),
+      nb::arg("programs"));
 }
 
 }  // namespace sptune

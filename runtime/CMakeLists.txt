@@ -2,6 +2,18 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 sptune_folder(USES codegen db ops PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
+# An export's header is made of these files, each of which becomes a raw string literal.
+set(texts Files=files.h Chip=chip.h Cpu=cpu.h Cuda=cuda.h Header=header.txt)
+foreach(text IN LISTS texts)
+  string(REGEX MATCH "(.*)=(.*)" _ ${text})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS export/c/${CMAKE_MATCH_2})
+  file(READ export/c/${CMAKE_MATCH_2} contents)
+  string(APPEND literals "constexpr const char* k${CMAKE_MATCH_1}Text = R\"c(${contents})c\";\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/export_texts.inc CONTENT "@literals@" @ONLY)
+set_source_files_properties(export/export.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # The public API, as the one library that is installed. It exports nothing else.
 get_target_property(sources sptune_runtime SOURCES)
 list(FILTER sources EXCLUDE REGEX /runtime/public/[^/]*$)

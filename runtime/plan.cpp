@@ -17,8 +17,6 @@ namespace {
 
 using Kind = Source::Kind;
 
-constexpr int64_t kDynamicTasksPerThread = 16;
-
 }  // namespace
 
 struct Plan::State {
@@ -76,9 +74,7 @@ struct Plan::State {
     const std::vector<Argument> all = arguments(inputs, outputs, kept);
     const size_t stride = prepared.workspaces.empty() ? 0 : nest.parameters.size();
     for (size_t index = 0; index < nest.launches.size(); ++index) {
-      const std::optional<Share> share = nest.launches[index].share;
-      const int64_t tasks =
-          !share ? 1 : target.threads * (share == Share::Dynamic ? kDynamicTasksPerThread : 1);
+      const int64_t tasks = task_count(nest.launches[index], target.threads);
       run_tasks(target.threads, tasks, kernel.launches[index], all.data(), stride);
     }
   }

@@ -70,6 +70,12 @@ std::array<int64_t, 3> grid_of(const Launch& launch, const LoopNest& nest,
 
 }  // namespace
 
+int64_t task_count(const Launch& launch, int threads) {
+  constexpr int64_t kDynamicTasksPerThread = 16;
+  return !launch.share ? 1
+                       : threads * (launch.share == Share::Dynamic ? kDynamicTasksPerThread : 1);
+}
+
 int64_t row_width(const Parameter& parameter, const Workload& workload) {
   return evaluate(product({parameter.shape.begin() + 1, parameter.shape.end()}), workload.dims);
 }

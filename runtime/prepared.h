@@ -34,6 +34,9 @@ struct Prepared {
 /// Throws `Error` if a launch needs more blocks than a GPU has.
 Prepared prepare(const Workload& workload, const LoopNest& nest, int threads, Packer& packer);
 
+/// How often a launch is called on a CPU.
+int64_t task_count(const Launch& launch, int threads);
+
 /// The elements that a parameter has for each index of its first axis.
 int64_t row_width(const Parameter& parameter, const Workload& workload);
 

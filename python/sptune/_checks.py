@@ -18,6 +18,10 @@ def is_torch(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def target_of(array: Any) -> str:
+    return str(array.device) if is_torch(array) and array.is_cuda else "cpu"
+
+
 def whole_number(name: str, value: object, least: int = 0, most: int = MAX_EXTENT) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")

@@ -1,6 +1,7 @@
 """What stays fixed from call to call, and how it is found again from the caller's arrays."""
 
 import itertools
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -91,11 +92,26 @@ def host_integers(name: str, value: Any) -> Any:
 def checksum(array: Any) -> str:
     """Of the type, the shape and every element, since arrays can be written behind any flag."""
     if _checks.is_torch(array):
-        array = array.detach().cpu()
+        array = array.detach()
+        if not array.is_cpu:
+            return device_checksum(array)
         by_columns = array.ndim == 2 and not array.is_contiguous()
     else:
         by_columns = array.ndim == 2 and not array.flags.c_contiguous
     return "T " + _core.checksum(array.T) if by_columns else _core.checksum(array)
+
+
+def device_checksum(tensor: Any) -> str:
+    """In torch's own operations, so that only one number leaves the device."""
+    torch = sys.modules["torch"]
+    kind = {8: torch.int64, 4: torch.int32, 2: torch.int16, 1: torch.int8}[tensor.element_size()]
+    words = tensor.contiguous().view(-1).view(kind)
+    # Products wrap around. Each word is mixed with its place, and the results are added up.
+    mixed = torch.arange(len(words), device=tensor.device).mul_(0x1E3779B97F4A7C15).add_(words)
+    for factor in (0x3F58476D1CE4E5B9, 0x14D049BB133111EB):
+        mixed.bitwise_xor_(mixed >> 31 & (1 << 33) - 1).mul_(factor)
+    total = mixed.bitwise_xor_(mixed >> 32 & (1 << 32) - 1).sum().item()
+    return f"{tensor.dtype} {list(tensor.shape)} {total}"
 
 
 class ContentCache:

@@ -24,9 +24,9 @@ _size_classes: dict[Any, _core.SizeClasses] = {}
 class Kernel:
     """A workload with its plan, which is looked up again when that may find a better one."""
 
-    def __init__(self, fixed: Fixed, workload: _core.Workload, threads: int) -> None:
+    def __init__(self, fixed: Fixed, workload: _core.Workload, target: str, threads: int) -> None:
         self.workload = workload
-        self.threads = threads
+        self.where = (target, threads)
         self.description = workload.description().strip()
         self.graph_name = fixed.name
         self.family = fixed.family
@@ -52,11 +52,11 @@ class Kernel:
     def _look_up(self, state: _State, require: bool) -> _core.Plan:
         if self.settled:
             log = _core.default_log_path()
-            return _core.look_up(self.workload, self.threads, log, _core.DEFAULT_CALLS, require)
-        key = (self.description, self.threads, state)
+            return _core.look_up(self.workload, *self.where, log, _core.DEFAULT_CALLS, require)
+        key = (self.description, self.where, state)
         classes = _size_classes.get(key)
         if classes is None:
-            classes = _core.SizeClasses(self.workload, self.threads, require)
+            classes = _core.SizeClasses(self.workload, *self.where, require)
             remember(_size_classes, key, classes, 4 * _MOST_KERNELS)
         return classes.look_up(self.workload)
 
@@ -81,9 +81,11 @@ def _state() -> _State:
 def run(op: str, fixed: Fixed, settings: Settings, operands: dict[str, Any], **dims: int) -> Any:
     """The operands must be all of one type, and all of NumPy or all of torch."""
     first = next(iter(operands.values()))
-    threads = sys.modules["torch"].get_num_threads() if _checks.is_torch(first) else 0
+    target, threads = _checks.target_of(first), 0
+    if target == "cpu" and _checks.is_torch(first):
+        threads = sys.modules["torch"].get_num_threads()
     shapes = [(name, operand.shape) for name, operand in operands.items()]
-    key = (op, settings, first.dtype, threads, *shapes, *dims.values())
+    key = (op, settings, first.dtype, target, threads, *shapes, *dims.values())
     kernel = fixed.kernels.get(key)
     if kernel is None:
         workload = _core.make_workload(
@@ -97,7 +99,7 @@ def run(op: str, fixed: Fixed, settings: Settings, operands: dict[str, Any], **d
             values=None,
             generate_missing=False,
         )
-        kernel = Kernel(fixed, workload, threads)
+        kernel = Kernel(fixed, workload, target, threads)
         remember(fixed.kernels, key, kernel, _MOST_KERNELS)
     kernel.calls += 1
     for watcher in tuners:

@@ -24,6 +24,7 @@ def plan(
     *,
     dtype: Any = None,
     values: Values | None = None,
+    target: str | None = None,
     threads: int | None = None,
     db: PathLike | None = None,
     calls: int = _core.DEFAULT_CALLS,
@@ -39,12 +40,13 @@ def plan(
     fixed or given with each call, and `calls` how many calls will share the cost of packing.
     """
     workload = _workload(op, _as_graph(graph), dtype, values, keywords, generate_missing=False)
+    where = (_target(target, keywords), _threads(threads))
     if schedule is None:
         require = _core.tuned_is_required()
-        return _core.look_up(workload, _threads(threads), _log(db), _calls(calls), require)
+        return _core.look_up(workload, *where, _log(db), _calls(calls), require)
     if not isinstance(schedule, str):
         raise TypeError(f"schedule must be text, not {type(schedule).__name__}")
-    return _core.apply_schedule(workload, _threads(threads), schedule)
+    return _core.apply_schedule(workload, *where, schedule)
 
 
 def tune(
@@ -54,6 +56,7 @@ def tune(
     *,
     dtype: Any = None,
     values: Values | None = None,
+    target: str | None = None,
     threads: int | None = None,
     db: PathLike | None = None,
     calls: int = _core.DEFAULT_CALLS,
@@ -73,6 +76,7 @@ def tune(
     return search(
         _workload(op, graph, dtype, values, keywords, generate_missing=True),
         graph_name="" if graph is None else graph.name,
+        target=_target(target, keywords),
         threads=_threads(threads),
         db=db,
         calls=calls,
@@ -83,8 +87,10 @@ def tune(
 def search_options(
     seconds: float | None, trials: int | None, strategy: str, seed: int, progress: bool
 ) -> dict[str, Any]:
+    seconds = None if seconds is None else float(seconds)
+    _core.check_search(seconds, str(strategy))
     return {
-        "seconds": None if seconds is None else float(seconds),
+        "seconds": seconds,
         "trials": None if trials is None else _checks.whole_number("trials", trials, least=1),
         "strategy": str(strategy),
         "seed": _checks.whole_number("seed", seed, most=_MAX_COUNT),
@@ -116,6 +122,13 @@ def search(
 
 def _as_graph(graph: Any) -> Graph | None:
     return graph if graph is None or isinstance(graph, Graph) else Graph(graph)
+
+
+def _target(target: str | None, keywords: dict[str, Any]) -> str:
+    """That asked for, else the GPU of an operand, else the CPU."""
+    if target is not None:
+        return str(target)
+    return max(map(_checks.target_of, keywords.values()), default="cpu")
 
 
 def _threads(threads: int | None) -> int:
@@ -163,7 +176,10 @@ def _workload(
     for name, value in keywords.items():
         if isinstance(value, Graph):
             structures[name] = value._structure
-        elif isinstance(value, np.ndarray | list) or _checks.is_torch(value):
+        elif _checks.is_torch(value):
+            kept = values == "fixed" or not value.is_floating_point()
+            operands[name] = value.cpu() if kept else value
+        elif isinstance(value, np.ndarray | list):
             operands[name] = np.asarray(value) if isinstance(value, list) else value
         elif name in parameters:
             settings[name] = str(value).lower() if isinstance(value, bool) else str(value)

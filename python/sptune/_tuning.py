@@ -24,7 +24,7 @@ class _Session:
             self._tune(kernel, size_class=False)
             return
         size = (count.bit_length() for count in kernel.workload.size())
-        alike = self._waiting[kernel.description, kernel.threads, *size]
+        alike = self._waiting[kernel.description, kernel.where, *size]
         if not _are_batches(alike):
             alike[kernel] = None
 
@@ -40,7 +40,8 @@ class _Session:
         _plans.search(
             kernel.workload,
             graph_name="mini-batches" if size_class else kernel.graph_name,
-            threads=kernel.threads,
+            target=kernel.where[0],
+            threads=kernel.where[1],
             size_class=size_class,
             **self._search,
         )

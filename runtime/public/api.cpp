@@ -10,6 +10,7 @@
 #include "core/io/graph_source.h"
 #include "core/workload/indices.h"
 #include "ops/catalogue.h"
+#include "runtime/find_target.h"
 #include "runtime/lookup.h"
 #include "runtime/tuning.h"
 
@@ -25,8 +26,9 @@ DType dtype_of(Type type) {
   return kTypes.at(static_cast<size_t>(type));
 }
 
-Tensor tensor_of(std::string_view name, const View& view) {
+Tensor on_any_device(std::string_view name, const View& view) {
   Tensor tensor{dtype_of(view.type), view.shape, view.strides, const_cast<void*>(view.data)};
+  tensor.device = view.device;
   if (!view.strides.empty() && view.strides.size() != view.shape.size()) {
     throw Error("{} has shape {}, but strides {}", name, to_string(view.shape),
                 to_string(view.strides));
@@ -37,10 +39,16 @@ Tensor tensor_of(std::string_view name, const View& view) {
   return tensor;
 }
 
+Tensor tensor_of(std::string_view name, const View& view) {
+  if (view.device != kHost) throw Error("{} must be in the host's memory", name);
+  return on_any_device(name, view);
+}
+
 /// A flat view takes the shape that is wanted.
 Tensor tensor_of(std::string_view name, const View& view, const Shape& wanted) {
-  const Tensor tensor = tensor_of(name, view);
-  const Tensor shaped{.dtype = tensor.dtype, .shape = wanted, .data = tensor.data};
+  const Tensor tensor = on_any_device(name, view);
+  const Tensor shaped{
+      .dtype = tensor.dtype, .shape = wanted, .data = tensor.data, .device = tensor.device};
   const bool flat = tensor.shape.size() == 1 && tensor.is_contiguous();
   return flat && tensor.size() == shaped.size() ? shaped : tensor;
 }
@@ -138,10 +146,10 @@ struct Request {
         std::nullopt, ValuesKind::None, ValuesKind::Fixed, ValuesKind::Call};
     WorkloadRequest request{
         .program = load_operator(op, {options.settings.begin(), options.settings.end()}),
-        .operands = tensors_of(options.indices, {}),
         .dims = {dims.begin(), dims.end()},
         .dtype = parse_real_dtype(to_string(dtype_of(options.type))),
         .values = kKinds.at(static_cast<size_t>(options.values))};
+    for (const auto& [name, view] : options.indices) request.operands[name] = tensor_of(name, view);
     if (graph) {
       request.graph = graph->state_->tensor;
       graph_name = graph->state_->name;
@@ -163,23 +171,25 @@ struct Plan::State {
 Plan::Plan(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,
            const PlanOptions& options)
     : state_(new State{look_up(Request(op, graph, dims, options).workload,
-                               host_target(options.threads), {log_of(options), options.calls})}) {}
+                               find_target(options.target, options.threads),
+                               {log_of(options), options.calls})}) {}
 
-void Plan::operator()(const Views& inputs, const Views& outputs) const {
+void Plan::operator()(const Views& inputs, const Views& outputs, void* stream) const {
   for (const auto& [name, view] : outputs) {
     if (!view.writable) throw Error("the output {} is a view of constant elements", name);
   }
   const std::shared_lock lock(state_->values_mutex);
-  state_->found.plan(tensors_of(inputs, state_->inputs), tensors_of(outputs, state_->outputs));
+  state_->found.plan(tensors_of(inputs, state_->inputs), tensors_of(outputs, state_->outputs),
+                     stream);
 }
 
-void Plan::operator()(const View& input, const View& output) const {
+void Plan::operator()(const View& input, const View& output, void* stream) const {
   if (state_->inputs.size() != 1 || state_->outputs.size() != 1) {
     throw Error("this plan has {} inputs and {} outputs, so give them by name",
                 state_->inputs.size(), state_->outputs.size());
   }
   (*this)(Views{{state_->inputs.begin()->first, input}},
-          Views{{state_->outputs.begin()->first, output}});
+          Views{{state_->outputs.begin()->first, output}}, stream);
 }
 
 void Plan::set_values(const View& values) {
@@ -211,12 +221,14 @@ std::string Plan::schedule() const {
 void tune(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,
           double seconds, const PlanOptions& options) {
   const Request request(op, graph, dims, options);
-  sptune::tune(request.workload, {.db = log_of(options),
-                                  .graph_name = request.graph_name,
-                                  .threads = options.threads,
-                                  .seconds = seconds,
-                                  .calls = options.calls,
-                                  .programs = programs_folder()});
+  TuneOptions tuning{.db = log_of(options),
+                     .graph_name = request.graph_name,
+                     .threads = options.threads,
+                     .seconds = seconds,
+                     .calls = options.calls,
+                     .programs = programs_folder()};
+  tuning.target = options.target;
+  sptune::tune(request.workload, tuning);
 }
 
 }  // namespace sptune::api

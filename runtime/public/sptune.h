@@ -33,6 +33,9 @@ struct View {
   std::vector<int64_t> shape;
   /// In elements, of any sign. Empty means row-major without gaps, which is never copied.
   std::vector<int64_t> strides;
+  /// The number of the GPU whose memory this is, or -1. Only the operands of a call can be on one,
+  /// and must then be without gaps.
+  int device = -1;
 
   /// For f16 and bf16, which C++17 lacks, make an empty view and set its members.
   View() = default;
@@ -104,6 +107,7 @@ struct PlanOptions {
   Values values = Values::OfGraph;
   Views indices;                        ///< Index operands and offsets, which are copied.
   std::map<std::string, Graph> graphs;  ///< Structures after the first.
+  std::string target = "cpu";           ///< Or "cuda", "cuda:1", ...
   int threads = 0;                      ///< 0 means OpenMP's default.
   std::string db;          ///< The log. Empty means `$SPTUNE_DB`, else that in the XDG data folder.
   int64_t calls = 100000;  ///< How many share the cost of packing.
@@ -117,10 +121,11 @@ class Plan {
   Plan(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims = {},
        const PlanOptions& options = {});
 
-  /// Writes every output in full. An output may not overlap any other operand.
-  void operator()(const Views& inputs, const Views& outputs) const;
+  /// Writes every output in full. An output may not overlap any other operand. On a GPU, it
+  /// queues the work on `stream`, a CUstream or cudaStream_t, and does not wait for it.
+  void operator()(const Views& inputs, const Views& outputs, void* stream = nullptr) const;
   /// For an operator with one input and one output.
-  void operator()(const View& input, const View& output) const;
+  void operator()(const View& input, const View& output, void* stream = nullptr) const;
 
   /// New fixed values for the graph, in the order of its entries, copied and packed. Waits for
   /// calls in progress, and holds for all copies of the plan.

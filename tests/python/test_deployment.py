@@ -57,6 +57,11 @@ def test_tuning_covers_both_passes_once(monkeypatch):
     assert "at F=8" in sptune.pyg.explain(wider)
 
 
+def test_a_bad_limit_is_refused_before_the_block():
+    with pytest.raises(ValueError, match="seconds"):
+        sptune.tuning(seconds=0).__enter__()
+
+
 @pytest.mark.parametrize(
     ("name", "dims", "make"),
     [

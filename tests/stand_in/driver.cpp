@@ -216,6 +216,10 @@ ENTRY(cuMemAllocFromPoolAsync, Context,
         find(device.streams, stream);
         *address = memory().allocate(bytes);
       })
+ENTRY(cuMemAllocAsync, Context, (Address * address, size_t bytes, Handle stream), {
+  find(device.streams, stream);
+  *address = memory().allocate(bytes);
+})
 ENTRY(cuMemFreeAsync, Context, (Address address, Handle stream),
       { find(device.streams, stream).emplace_back([=] { memory().free(address); }); })
 

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
-VERBS = ["ops", "info", "gen", "tune", "best", "run", "show", "check"]
+VERBS = ["ops", "info", "gen", "tune", "best", "run", "show", "export", "check"]
 
 
 @pytest.fixture

@@ -210,6 +210,12 @@ void add_verbs(CLI::App& app, Options& options, int& status) {
       .common()
       .add_text("--stage", "", "What to print (schedule)", options.stage)
       ->check(CLI::IsMember({"program", "schedule", "loops", "flat", "llvm", "asm", "ptx"}));
+  Verb exporting = verb("export", export_verb, "Write a kernel for C programs that lack sptune",
+                        "export spmm graph.npz --dim F=128 -o out");
+  exporting.workload(true).schedule().common();
+  exporting.add_text("--name", "NAME", "Of the files and functions; else the operator's",
+                     options.name);
+  exporting.add_text("-o,--output", "DIR", "The folder", options.output_file)->required();
   verb("check", check_verb, "Compare every operator, or one, with the reference; exit 1 on a fault",
        "check --dtype f64")
       .op(false)

@@ -32,9 +32,10 @@ struct Options {
   int64_t calls = kDefaultCalls;
   bool json = false;
 
-  std::string output_file;         ///< gen
+  std::string output_file;         ///< gen, export
+  std::string name;                ///< export
   Files outputs;                   ///< run
-  std::string schedule_file;       ///< run, show
+  std::string schedule_file;       ///< run, show, export
   std::string stage = "schedule";  ///< show
 
   // tune

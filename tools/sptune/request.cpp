@@ -6,6 +6,7 @@
 #include "core/io/npy.h"
 #include "ops/catalogue.h"
 #include "runtime/find_target.h"
+#include "schedule/templates/template.h"
 
 namespace sptune {
 namespace {
@@ -90,6 +91,23 @@ FoundPlan choose_plan(const Workload& workload, const Options& options) {
     fmt::print(stderr, "note: {} schedule, since {}\n", to_string(found.source), found.reason);
   }
   return found;
+}
+
+ChosenSchedule choose_schedule(const Workload& workload, const Options& options) {
+  try {
+    if (gpu_named(options.target)) find_target(options.target);
+  } catch (const Error& missing) {
+    const Target target = generic_gpu_target();
+    if (!options.schedule_file.empty()) {
+      const std::string text = read_short_text(options.schedule_file);
+      return {target, naming_the_file(options.schedule_file, [&] { return parse_schedule(text); }),
+              ScheduleSource::Given};
+    }
+    fmt::print(stderr, "note: default schedule for {}, since {}\n", target.chip, missing.what());
+    return {target, default_schedule(workload, target), ScheduleSource::Default};
+  }
+  const FoundPlan found = choose_plan(workload, options);
+  return {found.plan.target(), found.plan.schedule(), found.source};
 }
 
 }  // namespace sptune

@@ -19,4 +19,13 @@ WorkloadRequest read_request(const Options& options);
 /// The plan of `--schedule`, else the best that the log knows, with a note on a miss.
 FoundPlan choose_plan(const Workload& workload, const Options& options);
 
+struct ChosenSchedule {
+  Target target;
+  Schedule schedule;
+  ScheduleSource source;
+};
+
+/// That of `choose_plan`. Code for a GPU can be had without one, though no record is then found.
+ChosenSchedule choose_schedule(const Workload& workload, const Options& options);
+
 }  // namespace sptune

@@ -13,6 +13,7 @@ int tune_verb(const Options& options);
 int best_verb(const Options& options);
 int run_verb(const Options& options);
 int show_verb(const Options& options);
+int export_verb(const Options& options);
 int check_verb(const Options& options);
 
 /// What `info` prints, and `gen` after it.

@@ -1,6 +1,7 @@
 """Decides which calls of a layer run on kernels, and notes what each layer has done."""
 
 import weakref
+from collections.abc import Hashable
 from types import TracebackType
 from typing import Any
 
@@ -32,6 +33,7 @@ class History:
     def __init__(self) -> None:
         self.kernels: dict[tuple[int, str], _kernels.Kernel] = {}
         self.fallbacks: dict[str, None] = {}
+        self.graphs: dict[Hashable, None] = {}
         self._step = 0
 
     def __call__(self, kernel: _kernels.Kernel) -> None:
@@ -59,6 +61,16 @@ def attempt(layer: torch.nn.Module) -> History:
     return histories.get(layer) or histories.setdefault(layer, History())
 
 
+def require_recurring(key: Hashable) -> None:
+    """On a GPU, a plan costs more than a mini-batch's pass. A layer's first graph gets one, and
+    any other once it comes again."""
+    history = _kernels.layer.watcher
+    assert isinstance(history, History)
+    is_new = bool(history.graphs) and key not in history.graphs
+    remember(history.graphs, key, None, _MOST_NOTES)
+    require(not is_new, "the graph is new, and is on a GPU")
+
+
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise Uncovered(reason)
@@ -84,5 +96,5 @@ def features(x: Any) -> tuple[Tensor, Tensor | None]:
         require(type(given) in (Tensor, torch.nn.Parameter), f"x is {type(given).__name__}")
         require(_checks.real_type(given.dtype), f"x is of {given.dtype}")
         require(given.ndim == 2 and given.layout == torch.strided, "x is not a dense matrix")
-        require(given.is_cpu, f"x is on {given.device}")
+        require(given.is_cpu or given.is_cuda, f"x is on {given.device}")
     return sources, targets

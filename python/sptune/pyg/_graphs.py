@@ -12,7 +12,7 @@ from torch_geometric import EdgeIndex
 
 from sptune._fixed import Fixed, by_content, checksum
 from sptune._graph import Graph
-from sptune.pyg._coverage import Uncovered, require
+from sptune.pyg._coverage import Uncovered, require, require_recurring
 
 Shape = tuple[int, int]  # Of targets and sources.
 # Takes an edge_index or an adj_t, and gives another with its weights, if it has any.
@@ -64,8 +64,11 @@ def find(
         if recipe is None:
             return edges._fixed.unweighted()
         return edges._fixed.derive(recipe, make)
-    contents = map(checksum, _arrays_of(edges))
-    return by_content.find((recipe, shape, edges.layout, *contents), edges, make)
+    contents = [checksum(array) for array in _arrays_of(edges)]
+    key = (recipe, shape, edges.layout, *contents)
+    if edges.is_cuda:
+        require_recurring(key)
+    return by_content.find(key, edges, make)
 
 
 def _plain(edges: Tensor) -> Any:

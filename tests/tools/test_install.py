@@ -1,0 +1,30 @@
+"""`cmake --install`, and the example project that finds what it wrote."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+EXAMPLE = Path(__file__).parents[2] / "examples/cpp"
+
+
+def output(*words):
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_project_finds_the_library_and_the_commands_records(sptune, tmp_path):
+    prefix = tmp_path / "prefix"
+    output("cmake", "--install", sptune.path.parents[1], "--prefix", prefix)
+    output("cmake", "-S", EXAMPLE, "-B", "example", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", "example")
+
+    star = np.zeros((9, 9))
+    star[5, :] = star[:, 5] = 1
+    scipy.sparse.save_npz("star.npz", scipy.sparse.csr_array(star))
+    output(prefix / "bin/sptune", "tune", "spmm", "star.npz", "--dim", "F=1", "--trials", "1")
+    assert output("example/pagerank", "star.npz") == "schedule: tuned\nfirst: node 5\n"
+
+    library = prefix / "lib/libsptune.so"
+    assert "torch" not in output("objdump", "-p", library)
+    assert "llvm" not in output("nm", "--dynamic", "--defined-only", library).lower()

@@ -1,0 +1,37 @@
+#include "runtime/export/export.h"
+
+#include <filesystem>
+
+#include "core/io/file.h"
+#include "tools/sptune/output.h"
+#include "tools/sptune/request.h"
+#include "tools/sptune/verbs.h"
+
+namespace sptune {
+
+int export_verb(const Options& options) {
+  WorkloadRequest request = read_request(options);
+  request.generate_missing = false;
+  const Workload workload = make_workload(request);
+  const ChosenSchedule choice = choose_schedule(workload, options);
+  const std::string name = options.name.empty() ? workload.program.name : options.name;
+  const auto files =
+      export_files(workload, choice.schedule, choice.target, name, DiskCache::of_user());
+
+  const std::filesystem::path folder = options.output_file;
+  naming_the_file(options.output_file, [&] { create_directories(folder); });
+  for (const auto& file : files) {
+    write_whole(folder / file.first, [&](std::FILE* out) { write_bytes(out, file.second); });
+    if (!options.json) fmt::print("wrote {}\n", (folder / file.first).string());
+  }
+  if (options.json) {
+    print_json(JsonObject{{"source", std::string(to_string(choice.source))},
+                          {"op", workload.program.name},
+                          {"name", name},
+                          {"dims", workload.dims},
+                          {"schedule", to_string(choice.schedule)}});
+  }
+  return 0;
+}
+
+}  // namespace sptune
