@@ -1,4 +1,4 @@
-// The loops around a stage's register tile: their order, the threads, and the use of the caches.
+// The loops around a stage's register tile: their order, the threads, and packed panels.
 #include <algorithm>
 #include <cmath>
 
@@ -210,46 +210,6 @@ void StagePlanner::bind_threads(Loops& outer) {
   add("bind", {*bound, threads == kDynamic        ? "dynamic"
                        : shape_.loop(*bound).work ? "entries"
                                                   : "rows"});
-}
-
-void StagePlanner::choose_memory_steps() {
-  const Workload& workload = *draft_.tables().workload;
-  const auto outgrows = [&](const std::string& buffer, int64_t cache_bytes) {
-    const Operand* operand = workload.program.find_operand(buffer);
-    double bytes = static_cast<double>(byte_size(workload.dtype));
-    if (!operand || operand->levels > 0) return false;
-    for (const Axis& axis : operand->axes)
-      bytes *= static_cast<double>(evaluate(axis.extent, workload.dims));
-    return bytes > static_cast<double>(cache_bytes);
-  };
-  const Expr target = table().sinks[0].target;
-  std::vector<Expr> accesses = shape_.reads();
-  const bool streams =
-      !table().attachment && !vector_.empty() && shape_.stride(target, vector_) == 1 &&
-      outgrows(target->name, target_.l2_bytes) &&
-      choose("stream", {0, 1}, outgrows(target->name, target_.l3_bytes) ? 1 : 0) == 1;
-  if (streams) {
-    add("stream", {});
-  } else if (!table().attachment) {
-    accesses.push_back(target);
-  }
-  for (const Expr& access : accesses) {
-    if (contains(packed_, access->name) || !outgrows(access->name, target_.l2_bytes)) continue;
-    for (const Expr& index : access->args) {
-      const bool by_column = shape_.is_gathered(index);
-      if (!by_column && !shape_.is_permuted(index) && !outgrows(access->name, target_.l3_bytes))
-        continue;
-      const std::string moving = shape_.loop_that_moves(index);
-      if (moving.empty()) continue;
-      const int distance = by_column ? choose("prefetch", {0, 8, 16, 32, 64},
-                                              outgrows(access->name, target_.l3_bytes) ? 32 : 0) /
-                                           unrolled_entries_
-                                     : choose("rows_ahead", {0, 2, 4, 8}, 4);
-      if (distance > 0)
-        draft_.try_add({name_, "prefetch", {access->name, moving, std::to_string(distance)}});
-      break;
-    }
-  }
 }
 
 void choose_loops(Draft& draft, Choices& choices, const Target& target) {

@@ -1,6 +1,5 @@
 // Which stages search ahead of time, which are inlined, and which share one visit to each row.
 #include <algorithm>
-#include <ranges>
 
 #include "schedule/positions/located.h"
 #include "schedule/templates/choices.h"
@@ -89,16 +88,8 @@ void choose_inlining(Draft& draft, Choices& choices, const Target& target) {
 void choose_attachments(Draft& draft, Choices& choices, const Target& target) {
   Draft fused = draft;
   const std::vector<Stage>& stages = draft.tables().program.stages;
-  const Workload& workload = *draft.tables().workload;
-  const double last_cost = scalar_cost(workload, stages.back());
-  for (const Stage& stage : std::views::reverse(stages)) {
-    // Two stages that each gather much may fit in cache only in turn.
-    const bool heavy = &stage != &stages.back() && stages.size() > 2 && stage.reduction &&
-                       workload.program.operand(stage.target).levels > 0 &&
-                       2 * scalar_cost(workload, stage) >= last_cost;
-    if (!heavy || choices.choose({stage.target + ".apart", {0, 1}}, 0) == 0)
-      attach(fused, stage, target);
-  }
+  std::for_each(stages.rbegin(), stages.rend(),
+                [&](const Stage& stage) { attach(fused, stage, target); });
   if (fused.schedule() != draft.schedule() && choices.choose({"fuse", {0, 1}}, 1) == 1) {
     draft = std::move(fused);
   }

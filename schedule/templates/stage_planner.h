@@ -27,7 +27,10 @@ class StagePlanner : StageEditor {
   void choose_panel();
   void arrange();
   void bind_threads(Loops& outer);
+
+  // choose_memory.cpp
   void choose_memory_steps();
+  void choose_prefetch(const Expr& access);
 
   // register_tile.cpp
   void tile_spatial_vector();

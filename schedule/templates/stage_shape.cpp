@@ -79,22 +79,19 @@ bool StageShape::is_dense_along(const std::string& loop) const {
   return is_near(table().sinks[0].target) && std::ranges::all_of(reads(), is_near);
 }
 
-bool StageShape::reads_array(const Expr& expr, Source::Kind kind) const {
-  bool found = false;
+std::optional<Expr> StageShape::read_of(const Expr& expr, Source::Kind kind) const {
+  std::optional<Expr> found;
   visit(expr, [&](const Expr& node) {
-    found = found || (node->op == Op::Load && node->type == Type::Int &&
-                      tables_.parameters.at(node->name).source.kind == kind);
+    if (node->op == Op::Load && node->type == Type::Int &&
+        tables_.parameters.at(node->name).source.kind == kind) {
+      found = node;
+    }
   });
   return found;
 }
 
 bool StageShape::is_gathered(const Expr& access) const {
-  return reads_array(access, Source::Kind::Coordinates) ||
-         reads_array(access, Source::Kind::Columns);
-}
-
-bool StageShape::is_permuted(const Expr& access) const {
-  return reads_array(access, Source::Kind::Rows);
+  return read_of(access, Source::Kind::Coordinates) || read_of(access, Source::Kind::Columns);
 }
 
 std::string StageShape::loop_that_moves(const Expr& index) const {

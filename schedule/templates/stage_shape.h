@@ -34,8 +34,8 @@ class StageShape {
   bool is_dense_along(const std::string& loop) const;
   /// Whether the graph's coordinates say where `access` is.
   bool is_gathered(const Expr& access) const;
-  /// Whether a layout's order of rows says where it is.
-  bool is_permuted(const Expr& access) const;
+  /// Where `expr` reads an array of integers of that kind, if it does.
+  std::optional<Expr> read_of(const Expr& expr, Source::Kind kind) const;
   /// The innermost loop of the graph's length that changes `index`, a host's too. Empty if none.
   std::string loop_that_moves(const Expr& index) const;
   /// How often each element of `access` is read by loops that it does not depend on.
@@ -63,7 +63,6 @@ class StageShape {
   std::vector<Side> sides(const std::string& vector) const;
 
  private:
-  bool reads_array(const Expr& expr, Source::Kind kind) const;
   double vector_cost(const Loop& loop, int lanes, double operations) const;
 
   const Tables& tables_;

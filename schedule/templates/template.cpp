@@ -21,7 +21,7 @@ std::vector<KnobValues> guesses() {
        {"locate", 1}},
       {{"community", 1}, {"groups", 4}, {"once", 1}},
       {{"community", 1}, {"sort", 256}, {"prefetch", 32}, {"stream", 1}},
-      {{"community", 1}, {"prefetch", 16}, {"stream", 1}, {"apart", 1}},
+      {{"community", 1}, {"prefetch", 16}, {"stream", 1}, {"entries_ahead", 32}},
       {{"prefetch", 32}, {"stream", 1}, {"entries", 1}},
       {{"community", 1}, {"groups", 2}, {"group_unroll", 2}, {"once", 1}, {"ranges", 1}},
       {{"community", 1}, {"buckets", 4}, {"ranges", 1}, {"prefetch", 32}},

@@ -160,15 +160,24 @@ EarlyRead prefetch(const Tables& tables, const StageTable& stage, const Expr& re
                    const PrefetchAhead& request) {
   const size_t depth = stage.is_fixed(request.loop) ? 0 : stage.depth_inside(request.loop);
   std::vector<Loop> loops = serial(loops_behind(stage, read, depth));
-  const Expr later = ahead(tables, read, request);
-  Block body = block_of(Prefetch{later});
-  if (!loops.empty() && loops.back().kind == LoopKind::Vector) {
-    Loop& lanes = loops.back();
-    body.emplace_back(Prefetch{substitute(later, {{lanes.name, lanes.end - 1}})});
-    lanes.end = lanes.begin + minimum(lanes.extent(), 1);
-    lanes.kind = LoopKind::Unrolled;
-    lanes.limit = 1;
+  // A run of the graph's length gets its start fetched, and a vector its two ends.
+  Bindings starts;
+  std::optional<Bindings> last_lane;
+  for (Loop& loop : loops) {
+    if (loop.kind == LoopKind::Vector) {
+      last_lane = {{loop.name, loop.end - 1}};
+    } else if (!loop.limit) {
+      starts[loop.name] = substitute(loop.begin, starts);
+    } else {
+      continue;
+    }
+    loop.end = loop.begin + minimum(loop.extent(), 1);
+    loop.kind = LoopKind::Unrolled;
+    loop.limit = 1;
   }
+  const Expr later = ahead(tables, substitute(read, starts), request);
+  Block body = block_of(Prefetch{later});
+  if (last_lane) body.emplace_back(Prefetch{substitute(later, *last_lane)});
   return statements_at(depth, wrap_in_loops(stage, depth, loops, std::move(body)));
 }
 

@@ -1,0 +1,67 @@
+// How a stage reaches operands that outgrow the caches: streaming stores and prefetches.
+#include <algorithm>
+
+#include "schedule/templates/stage_planner.h"
+
+namespace sptune {
+namespace {
+
+using Kind = Source::Kind;
+
+/// Of the caller's operand. Anything else counts as nothing.
+int64_t bytes_of(const Tables& tables, const std::string& buffer) {
+  const Workload& workload = *tables.workload;
+  const Operand* operand = workload.program.find_operand(buffer);
+  if (!operand || !tables.parameters.contains(buffer)) return 0;
+  Expr size = byte_size(workload.dtype);
+  if (operand->levels > 0) {
+    size = size * workload.structures.at(operand->structure).positions(operand->levels - 1);
+  }
+  for (const Axis& axis : std::span(operand->axes).subspan(operand->levels))
+    size = size * axis.extent;
+  return evaluate(size, workload.dims);
+}
+
+}  // namespace
+
+void StagePlanner::choose_memory_steps() {
+  const Expr target = table().sinks[0].target;
+  const int64_t bytes = table().attachment ? 0 : bytes_of(draft_.tables(), target->name);
+  const bool by_entry = draft_.tables().workload->program.operand(name_).levels > 0;
+  const bool streams = bytes > target_.l2_bytes && !by_entry && !vector_.empty() &&
+                       shape_.stride(target, vector_) == 1 &&
+                       choose("stream", {0, 1}, bytes > target_.l3_bytes ? 1 : 0) == 1;
+  if (streams) add("stream", {});
+  if (!streams && bytes > 0) choose_prefetch(target);
+  for (const Expr& read : shape_.reads()) {
+    if (std::ranges::count(packed_, read->name) == 0) choose_prefetch(read);
+  }
+}
+
+/// Hardware prefetches what is read in order, though not from one page to the next.
+void StagePlanner::choose_prefetch(const Expr& access) {
+  const int64_t bytes = bytes_of(draft_.tables(), access->name);
+  if (bytes <= target_.l2_bytes) return;
+  const bool in_memory = bytes > target_.l3_bytes;
+  const bool by_entry = draft_.tables().workload->program.operand(access->name).levels > 0;
+  for (const Expr& index : access->args) {
+    const auto first = shape_.read_of(index, Kind::FirstPositions);
+    const std::string loop = shape_.loop_that_moves(first.value_or(index));
+    if (loop.empty()) continue;
+    int distance = 0;
+    if (shape_.is_gathered(index)) {
+      distance = choose("prefetch", {0, 8, 16, 32, 64}, in_memory ? 32 : 0) / unrolled_entries_;
+    } else if (shape_.read_of(index, Kind::Entries)) {
+      distance = choose("entries_ahead", {0, 32}, in_memory ? 32 : 0) / unrolled_entries_;
+    } else if (first || shape_.read_of(index, Kind::Rows) || (in_memory && !by_entry)) {
+      distance = choose("rows_ahead", {0, 2, 4, 8}, 4);
+    } else {
+      continue;
+    }
+    if (distance > 0)
+      draft_.try_add({name_, "prefetch", {access->name, loop, std::to_string(distance)}});
+    return;
+  }
+}
+
+}  // namespace sptune
