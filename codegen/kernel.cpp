@@ -13,11 +13,11 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <list>
 #include <mutex>
 
 #include "codegen/statements.h"
 #include "core/data/hash.h"
+#include "core/data/recent.h"
 #include "core/error.h"
 
 namespace sptune {
@@ -38,8 +38,7 @@ struct Host {
   std::unique_ptr<llvm::TargetMachine> machine;
   std::unique_ptr<llvm::orc::LLJIT> jit;
   int64_t kernels = 0;
-  using Recent = std::pair<std::string, Kernel>;
-  std::list<Recent> recent;  ///< By digest, latest first.
+  Recent<Kernel> recent{kRecentKernels};  ///< By digest.
 };
 
 Host& host() {
@@ -131,26 +130,19 @@ Kernel load(const std::string& object, size_t launches) {
 }  // namespace
 
 Kernel compile(const LoopNest& nest, const DiskCache& cache) {
-  Kernel dropped;  // Outlives the lock.
+  std::optional<Kernel> dropped;  // Outlives the lock.
   const std::scoped_lock lock(host().mutex);
   Module module(nest, kPrefix, /*keep_names=*/false);
   const std::string key = "kernel " + module.digest();
-  auto& recent = host().recent;
-  const auto found = std::ranges::find(recent, key, &Host::Recent::first);
-  if (found != recent.end()) {
-    recent.splice(recent.begin(), recent, found);
-    return found->second;
-  }
+  if (const Kernel* found = host().recent.find(key)) return *found;
   std::optional<std::string> object = cache.read(key);
   if (!object) {
     object = module.generate(llvm::CodeGenFileType::ObjectFile);
     cache.write(key, *object);
   }
-  if (recent.size() == kRecentKernels) {
-    dropped = std::move(recent.back().second);
-    recent.pop_back();
-  }
-  return recent.emplace_front(key, load(*object, nest.launches.size())).second;
+  const Kernel kernel = load(*object, nest.launches.size());
+  dropped = host().recent.add(key, kernel);
+  return kernel;
 }
 
 std::string object_code(const LoopNest& nest, const std::string& prefix) {

@@ -88,7 +88,7 @@ Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& tar
     : state_(new State{workload, schedule, target, lower_for(workload, schedule, target)}) {
   Prepared prepared = prepare(workload, state_->nest, target.threads, packer);
   if (target.gpu) {
-    state_->launcher.emplace(state_->nest, target.gpu->ordinal);
+    state_->launcher.emplace(state_->nest, target.gpu->ordinal, packer.cache());
   } else {
     state_->kernel = compile(state_->nest, packer.cache());
   }

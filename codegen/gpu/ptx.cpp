@@ -11,6 +11,7 @@
 
 #include "codegen/gpu/accesses.h"
 #include "codegen/statements.h"
+#include "core/data/hash.h"
 #include "core/error.h"
 
 namespace sptune {
@@ -44,6 +45,17 @@ void promise_alignment(llvm::Function& function, const LoopNest& nest, bool alig
   }
 }
 
+void emit_launches(llvm::Module& module, const llvm::TargetMachine& machine, const LoopNest& nest,
+                   bool aligned) {
+  module.setTargetTriple(kTriple);
+  module.setDataLayout(machine.createDataLayout());
+  for (size_t index = 0; index < nest.launches.size(); ++index) {
+    SPTUNE_ASSERT(nest.launches[index].geometry);
+    emit_launch(module, nest, nest.launches[index], gpu_entry(index));
+    promise_alignment(*module.getFunction(gpu_entry(index)), nest, aligned);
+  }
+}
+
 void run(llvm::TargetMachine& machine, llvm::Module& module,
          std::initializer_list<llvm::Pass*> list) {
   llvm::legacy::PassManager passes;
@@ -56,17 +68,21 @@ void run(llvm::TargetMachine& machine, llvm::Module& module,
 
 std::string gpu_entry(size_t launch) { return fmt::format("launch{}", launch); }
 
+std::string gpu_digest(const LoopNest& nest, bool aligned) {
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  llvm::Module module("sptune", context);
+  emit_launches(module, *make_machine(), nest, aligned);
+  std::string text = LLVM_VERSION_STRING;
+  llvm::raw_string_ostream(text) << module;
+  return hex_digest(text);
+}
+
 GpuCode gpu_code(const LoopNest& nest, bool aligned) {
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine();
   llvm::LLVMContext context;
   llvm::Module module("sptune", context);
-  module.setTargetTriple(kTriple);
-  module.setDataLayout(machine->createDataLayout());
-  for (size_t index = 0; index < nest.launches.size(); ++index) {
-    SPTUNE_ASSERT(nest.launches[index].geometry);
-    emit_launch(module, nest, nest.launches[index], gpu_entry(index));
-    promise_alignment(*module.getFunction(gpu_entry(index)), nest, aligned);
-  }
+  emit_launches(module, *machine, nest, aligned);
 
   // Masks and gathers become plain accesses first, so that those too are aligned.
   run(*machine, module,
@@ -80,6 +96,9 @@ GpuCode gpu_code(const LoopNest& nest, bool aligned) {
 
   GpuCode code;
   llvm::raw_string_ostream(code.llvm) << module;
+  // The schedule decides what is unrolled. The assembler would unroll that again, at twice the
+  // registers.
+  module.setModuleInlineAsm(R"(.pragma "nounroll";)");
   llvm::SmallString<0> ptx;
   llvm::raw_svector_ostream stream(ptx);
   llvm::legacy::PassManager passes;

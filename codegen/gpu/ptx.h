@@ -22,6 +22,9 @@ struct GpuCode {
 /// Takes a nest that is lowered for a GPU. Unless `aligned`, operands may start at any element.
 GpuCode gpu_code(const LoopNest& nest, bool aligned = true);
 
+/// Of all that the code depends on, in a fraction of the time that making it takes.
+std::string gpu_digest(const LoopNest& nest, bool aligned);
+
 /// What the driver loads: the PTX, followed by its IR in a comment. So a saved kernel can be traced
 /// to its source, and the tests run the very kernels that a GPU would be given.
 std::string gpu_image(const LoopNest& nest, bool aligned = true);

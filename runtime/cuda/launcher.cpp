@@ -3,18 +3,36 @@
 #include <algorithm>
 
 #include "codegen/gpu/ptx.h"
+#include "core/data/recent.h"
 #include "core/error.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/memory.h"
 
 namespace sptune::cuda {
 
-Launcher::Launcher(const LoopNest& nest, int ordinal)
-    : nest_(nest), ordinal_(ordinal), aligned_(load(true)) {}
+Launcher::Launcher(const LoopNest& nest, int ordinal, DiskCache cache)
+    : nest_(nest), ordinal_(ordinal), cache_(std::move(cache)), aligned_(load(true)) {}
 
 Launcher::Module Launcher::load(bool aligned) const {
+  constexpr size_t kRecentModules = 128;
+  static std::mutex mutex;
+  static auto& recent = *new Recent<Module>(kRecentModules);  // Plans may outlive `main`.
+  const std::string key = "gpu kernel " + gpu_digest(nest_, aligned);
+  const std::string key_here = fmt::format("{} on {}", key, ordinal_);
+  const std::scoped_lock lock(mutex);
+  if (const Module* found = recent.find(key_here)) return *found;
+  std::optional<std::string> image = cache_.read(key);
+  if (!image) {
+    image = gpu_image(nest_, aligned);
+    cache_.write(key, *image);
+  }
+  const Module module = load_image(*image);
+  recent.add(key_here, module);
+  return module;
+}
+
+Launcher::Module Launcher::load_image(const std::string& image) const {
   const UsingDevice device(ordinal_);
-  const std::string image = gpu_image(nest_, aligned);
   std::array<char, 2048> log{};
   std::array<int, 2> options = {kJitErrorLog, kJitErrorLogSize};
   std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};

@@ -11,8 +11,9 @@ namespace sptune::cuda {
 
 class Launcher {
  public:
-  /// `nest` must outlive this object.
-  Launcher(const LoopNest& nest, int ordinal);
+  /// `nest` must outlive this object. Code that this process has loaded lately, or that `cache`
+  /// holds, is not generated again.
+  Launcher(const LoopNest& nest, int ordinal, DiskCache cache);
 
   /// Puts the arrays on the GPU, in place of earlier ones, and drops them from `prepared`.
   void upload(Prepared& prepared);
@@ -28,9 +29,11 @@ class Launcher {
   };
 
   Module load(bool aligned) const;
+  Module load_image(const std::string& image) const;
 
   const LoopNest& nest_;
   int ordinal_;
+  DiskCache cache_;
   Module aligned_;
   /// For operands that do not start on 16 bytes. Compiled when one first comes.
   mutable std::optional<Module> unaligned_;

@@ -45,10 +45,12 @@ void RowLoops::add_row(StageTable& stage, const Variable& row, bool reduces) {
             .reduces = reduces,
             .work = element(parameters_, source(Kind::Work), DType::I64, window_)});
   add_loop(stage, cursor, layout_loop(class_, std::ssize(classes_), std::ssize(classes_), reduces));
-  add_loop(stage, cursor,
-           {.name = group_->name,
-            .end = (read(Kind::RowStarts, part() + 1) - first) / rows,
-            .reduces = reduces});
+  add_loop(
+      stage, cursor,
+      {.name = group_->name,
+       .end = (read(Kind::RowStarts, part() + 1) - first) / rows,
+       .limit = layout_.window_groups > 0 ? std::optional(layout_.window_groups) : std::nullopt,
+       .reduces = reduces});
   if (layout_.group_rows > 1) {
     cursor.region = {cursor.loops, member_, layout_.group_rows};
     add_loop(stage, cursor, layout_loop(member_, rows, layout_.group_rows, reduces));

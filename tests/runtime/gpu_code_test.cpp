@@ -46,6 +46,17 @@ TEST(GpuCode, FusesGraphAttentionIntoOneLaunchUnlessHubsAreCut) {
   EXPECT_EQ(loops.rfind("launch "), 0) << loops;
 }
 
+TEST(GpuCode, LeavesRegistersForHalfOfAMultiprocessorsThreads) {
+  if (!has_assembler()) GTEST_SKIP() << "the CUDA Toolkit is not installed";
+  for (const int64_t width : {32, 128}) {
+    const Workload workload =
+        workload_of("spmm", social(), {{"F", width}}, {}, DType::F32, ValuesKind::Fixed);
+    EXPECT_THAT(
+        assemble(workload, default_schedule(workload, generic_gpu_target()), "sm_90").report,
+        AllOf(HasSubstr("Used "), Not(ContainsRegex("Used (6[5-9]|[7-9].|[12]..) "))));
+  }
+}
+
 TEST(GpuCode, DefaultsAssembleAndKeepEverythingInRegisters) {
   if (!has_assembler()) GTEST_SKIP() << "the CUDA Toolkit is not installed";
   for (const BuiltIn& op : built_in_operators()) {

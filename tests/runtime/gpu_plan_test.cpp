@@ -85,6 +85,12 @@ TEST_F(GpuPlan, CopiesAllocatesAndCompilesNothingInACall) {
   }
 }
 
+TEST_F(GpuPlan, LoadsNoCodeForAnotherGraph) {
+  const Environment failing("STAND_IN_FAIL", "cuModuleLoadDataEx");
+  Random random(1);
+  EXPECT_NO_THROW(Plan(workload_of("spmm", random_graph(random), {{"F", 4}}), schedule, gpu));
+}
+
 TEST_F(GpuPlan, LeavesTheCallersContextAsItWas) {
   plan({{"X", x}}, {{"Y", y}});
   Handle current = &current;
@@ -140,12 +146,14 @@ TEST_F(GpuPlan, RefusesTensorsThatItWouldHaveToCopy) {
 }
 
 TEST_F(GpuPlan, ReportsEveryFailureOfTheDriverAndLeaksNothing) {
+  Schedule not_yet_loaded = schedule;
+  not_yet_loaded.back().arguments.back() = "block.z";
   const size_t before = free_memory();
   for (const std::string function :
        {"cuCtxPushCurrent_v2", "cuModuleLoadDataEx", "cuModuleGetFunction", "cuMemAlloc_v2",
         "cuMemcpyHtoD_v2", "cuStreamSynchronize", "cuMemAllocFromPoolAsync", "cuLaunchKernel"}) {
     const Environment failing("STAND_IN_FAIL", function);
-    EXPECT_THAT([&] { Plan(product(), schedule, gpu)({{"X", x}}, {{"Y", y}}); },
+    EXPECT_THAT([&] { Plan(product(), not_yet_loaded, gpu)({{"X", x}}, {{"Y", y}}); },
                 refuses((function == "cuMemAlloc_v2" ? "bytes on GPU 0" : function) +
                         " failed with CUDA_ERROR_OUT_OF_MEMORY"));
   }

@@ -23,6 +23,7 @@ struct Fibre {
   State state = State::New;
   const void* site = nullptr;  ///< The instruction at which it waits.
   uint32_t members = 0, value = 0, distance = 0;
+  int barriers = 0;
   ucontext_t context;
   std::unique_ptr<char[]> stack{new char[kStackBytes]};
 };
@@ -30,6 +31,7 @@ struct Fibre {
 /// The driver runs one block at a time.
 struct Running {
   Triple block, threads;
+  int dropped_barrier;
   const std::function<void()>* kernel;
   std::span<Fibre> fibres;
   unsigned current = 0;
@@ -56,6 +58,7 @@ void resume(unsigned thread) {
   Fibre& fibre = running.fibres[thread];
   running.current = thread;
   if (fibre.state == State::New) {
+    fibre.barriers = 0;
     getcontext(&fibre.context);
     fibre.context.uc_stack = {.ss_sp = fibre.stack.get(), .ss_flags = 0, .ss_size = kStackBytes};
     makecontext(
@@ -102,10 +105,10 @@ bool try_barrier() {
 }  // namespace
 
 void run_block(const Triple& block, const Triple& threads, std::span<const unsigned> order,
-               const std::function<void()>& kernel) {
+               int dropped_barrier, const std::function<void()>& kernel) {
   static auto& fibres = *new std::vector<Fibre>;
   if (fibres.size() < order.size()) fibres.resize(order.size());
-  running = {block, threads, &kernel, std::span(fibres).first(order.size())};
+  running = {block, threads, dropped_barrier, &kernel, std::span(fibres).first(order.size())};
   for (Fibre& fibre : running.fibres) fibre.state = State::New;
 
   for (bool moved = true; moved;) {
@@ -137,7 +140,11 @@ unsigned index(unsigned axis) {
 
 unsigned block_index(unsigned axis) { return running.block[axis]; }
 unsigned lane() { return running.current % kWarp; }
-void barrier() { wait(State::AtBarrier, __builtin_return_address(0)); }
+
+void barrier() {
+  if (running.fibres[running.current].barriers++ % 2 == running.dropped_barrier) return;
+  wait(State::AtBarrier, __builtin_return_address(0));
+}
 
 uint32_t shuffle_butterfly(uint32_t members, uint32_t value, uint32_t distance, uint32_t clamp) {
   if (clamp != kWarp - 1 || distance >= kWarp ||

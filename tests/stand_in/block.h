@@ -11,10 +11,11 @@ namespace stand_in {
 
 using Triple = std::array<unsigned, 3>;
 
-/// Threads get their turns in `order`. Throws `Failure` on a fault, and where threads wait for
+/// Threads get their turns in `order`, and skip each barrier whose number modulo 2 is
+/// `dropped_barrier`. Throws `Failure` on a fault, and where threads wait for
 /// others that have ended or wait elsewhere, which on a GPU is undefined.
 void run_block(const Triple& block, const Triple& threads, std::span<const unsigned> order,
-               const std::function<void()>& kernel);
+               int dropped_barrier, const std::function<void()>& kernel);
 
 /// What the running thread's code calls in the place of the GPU's instructions.
 namespace thread {

@@ -227,8 +227,7 @@ ENTRY(cuModuleLoadDataEx, Context,
       (Handle * module, const char* image, unsigned count, const int* options, void** values), {
         require(count == 0 || (options && values), kInvalidValue, "options without their lists");
         const std::string marker = setting("STAND_IN_FAULT");
-        Loaded loaded{load_module(image, std::stoi(setting("STAND_IN_DROP_BARRIER", "-1"))),
-                      !marker.empty() && std::strstr(image, marker.c_str())};
+        Loaded loaded{load_module(image), !marker.empty() && std::strstr(image, marker.c_str())};
         device.modules[*module = device.fresh_handle()] = std::move(loaded);
       })
 ENTRY(cuModuleGetFunction, Context, (Handle * function, Handle module, const char* name), {
@@ -257,7 +256,8 @@ ENTRY(cuLaunchKernel, Context,
         find(device.streams, stream).emplace_back([=] {
           Loaded& loaded = find(device.modules, place.first);
           require(!loaded.faults, kIllegalAddress, "");
-          loaded.module.kernels.at(place.second).run({x, y, z}, values);
+          loaded.module.kernels.at(place.second)
+              .run({x, y, z}, values, std::stoi(setting("STAND_IN_DROP_BARRIER", "-1")));
         });
       })
 

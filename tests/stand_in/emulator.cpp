@@ -60,17 +60,14 @@ llvm::Value* emulate_intrinsic(llvm::IRBuilder<>& builder, llvm::CallInst& call,
 }
 
 /// Sends the GPU's instructions, and every access outside the thread, through `thread`.
-void emulate(llvm::Function& function, int dropped_barrier) {
+void emulate(llvm::Function& function) {
   const llvm::DataLayout& layout = function.getParent()->getDataLayout();
-  int barriers = 0;
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     llvm::IRBuilder<> builder(&instruction);
     if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
       llvm::StringRef name = call->getCalledFunction()->getName();
       if (!name.consume_front("llvm.nvvm.")) continue;
-      if (name != "barrier0" || barriers++ % 2 != dropped_barrier) {
-        call->replaceAllUsesWith(emulate_intrinsic(builder, *call, name));
-      }
+      call->replaceAllUsesWith(emulate_intrinsic(builder, *call, name));
       call->eraseFromParent();
       continue;
     }
@@ -123,17 +120,17 @@ std::vector<unsigned> in_order(size_t count, int launch) {
 
 }  // namespace
 
-void Kernel::run(const Triple& blocks, const std::vector<uint64_t>& values) {
+void Kernel::run(const Triple& blocks, const std::vector<uint64_t>& values, int dropped_barrier) {
   const std::vector<unsigned> order = in_order(threads[0] * threads[1] * threads[2], launches);
   for (const unsigned block : in_order(size_t{blocks[0]} * blocks[1] * blocks[2], launches++)) {
     for (const auto& [address, bytes] : shared)
       std::memset(memory().find(address, bytes), 0xff, bytes);
     run_block({block % blocks[0], block / blocks[0] % blocks[1], block / blocks[0] / blocks[1]},
-              threads, order, [&] { entry(values.data()); });
+              threads, order, dropped_barrier, [&] { entry(values.data()); });
   }
 }
 
-Module load_module(const std::string& image, int dropped_barrier) {
+Module load_module(const std::string& image) {
   constexpr std::string_view kMark = "/* LLVM IR\n";
   const size_t mark = image.find(kMark);
   if (mark == std::string::npos) throw Failure{kInvalidPtx, "the image carries no IR"};
@@ -163,7 +160,7 @@ Module load_module(const std::string& image, int dropped_barrier) {
   for (llvm::Function& function : *ir) {
     if (function.isDeclaration()) continue;
     const std::string name = function.getName().str();
-    emulate(function, dropped_barrier);
+    emulate(function);
     module.kernels[name] = {.arguments = function.arg_size(),
                             .threads = required_threads(image, name),
                             .shared = shared};

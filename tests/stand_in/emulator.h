@@ -19,7 +19,7 @@ struct Kernel {
 
   /// Blocks and threads go forwards, backwards or at random, changing from one launch to the next.
   /// Throws `Failure` on a fault.
-  void run(const Triple& blocks, const std::vector<uint64_t>& values);
+  void run(const Triple& blocks, const std::vector<uint64_t>& values, int dropped_barrier);
 };
 
 struct Module {
@@ -27,8 +27,7 @@ struct Module {
   std::shared_ptr<void> code;
 };
 
-/// Leaves out every barrier whose number, counted modulo 2, is `dropped_barrier`. Throws `Failure`
-/// on what is not an image of sptune's.
-Module load_module(const std::string& image, int dropped_barrier);
+/// Throws `Failure` on what is not an image of sptune's.
+Module load_module(const std::string& image);
 
 }  // namespace stand_in

@@ -12,6 +12,7 @@ constexpr int kMostBlockThreads = 256;
 constexpr int kMostAccumulators = 32;
 /// A dense reduction this short is unrolled whole.
 constexpr int64_t kShortReduction = 8;
+constexpr int kUsualDepth = 4;
 
 bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
@@ -55,7 +56,13 @@ void TeamPlanner::plan_inside(const Team& team) {
   if (!table().accumulation || !table().accumulation->merge || team.empty()) return;
   std::string loop = longest_loop({});
   if (loop.empty()) return;
-  loop = split(loop, {team[0] * (team.size() > 1 ? team[1] : 1)}, "step", "team").second;
+  team_ = team;
+  const int depth =
+      covering(static_cast<int64_t>(shape_.trips.at(loop) / team_threads() / 2), kUsualDepth);
+  if (depth > 1) loop = split(loop, {depth * team_threads()}, "step", "in").second;
+  std::string step;
+  std::tie(step, loop) = split(loop, {team_threads()}, depth > 1 ? "unrolled" : "step", "team");
+  if (depth > 1) add("unroll", {step});
   if (team.size() > 1) {
     const auto [way, lane] = split(loop, {team[0]}, "way", "lane");
     bind(way, 1);
@@ -110,8 +117,8 @@ void TeamPlanner::spread_lanes(std::string loop) {
     return;
   }
   const auto [step, lane] = split(loop, {lanes}, "step", "lane");
-  if (shape_.loop(step).limit <= kShortReduction) add("unroll", {step});
-  trailing_ = {step, lane};
+  trailing_ = unroll_some(step);
+  trailing_.push_back(lane);
   bind_to_team(lane, lanes);
 }
 
@@ -136,9 +143,9 @@ void TeamPlanner::spread_spatial_lanes(const std::string& vectors, int64_t count
   leading_ = {lane};
   bind_to_team(lane, lanes);
 
-  // The GPU starts blocks in the order of y, so one slice of the features at a time needs the L2.
+  // The GPU starts blocks in the order of z, so one slice of the features at a time needs the L2.
   const int64_t tiles = *shape_.loop(tile).limit;
-  if (tiles > 1 && tiles <= kMaxBlocksAlong[1] && shape_.walks_structure() &&
+  if (tiles > 1 && tiles <= kMaxBlocksAlong[2] && shape_.walks_structure() &&
       choose("slices", {0, 1}, 0) == 1) {
     slices_ = tile;
   }
@@ -236,10 +243,11 @@ void TeamPlanner::arrange(const Loops& rows) {
     const bool in_registers = name.ends_with(".row") && !loop.reduces && shape_.is_free(loop);
     (in_registers ? trailing_ : loop.reduces ? reducing : outer).push_back(name);
   }
-  if (!reducing.empty() && group_rows() == 1) {
-    const Loop& last = shape_.loop(reducing.back());
-    if (last.kind == LoopKind::Serial && last.limit.value_or(INT64_MAX) <= kShortReduction)
-      add("unroll", {last.name});
+  if (const Loop* last = reducing.empty() ? nullptr : &shape_.loop(reducing.back());
+      last && last->kind == LoopKind::Serial && last->limit && group_rows() == 1) {
+    const Loops parts = unroll_some(std::string(last->name));
+    reducing.pop_back();
+    reducing.insert(reducing.end(), parts.begin(), parts.end());
   }
 
   Loops order = outer;
@@ -251,25 +259,35 @@ void TeamPlanner::arrange(const Loops& rows) {
 }
 
 void TeamPlanner::spread_teams(Loops rows) {
-  if (!slices_.empty()) add("bind", {slices_, kBlockIndex[1]});
+  if (!slices_.empty()) add("bind", {slices_, kBlockIndex[2]});
   if (rows.empty()) return;
   const Cursor* laid_out = laid_out_row();
-  int64_t in_window = laid_out ? draft_.tables().layouts.at(laid_out->layout).window_groups : 0;
   const std::string window = laid_out ? laid_out->loops.front() : "";
-  for (const std::string& loop : std::span(rows).subspan(1)) {
-    in_window = std::min<int64_t>(in_window * shape_.loop(loop).limit.value_or(kMostBlockThreads),
-                                  kMostBlockThreads);
-    rows[0] = fuse(rows[0], loop);
-  }
+  for (const std::string& loop : std::span(rows).subspan(1)) rows[0] = fuse(rows[0], loop);
 
   const size_t axis = team_.size();
   const int64_t wanted =
-      laid_out ? in_window : choose("block", {64, 128, 256}, kUsualBlockThreads) / team_threads();
+      laid_out ? std::max<int64_t>(shape_.loop(rows[0]).limit.value_or(kMostBlockThreads), 1)
+               : choose("block", {64, 128, 256}, kUsualBlockThreads) / team_threads();
   const int teams = static_cast<int>(
       std::min<int64_t>({wanted, kMostBlockThreads / team_threads(), kMaxThreadsAlong[axis]}));
-  const auto [outer, team] = split(rows[0], {teams}, laid_out ? "turn" : "block", "team");
+  const auto [outer, team] = split(rows[0], {teams}, laid_out ? "share" : "block", "team");
   add("bind", {laid_out ? window : outer, kBlockIndex[0]});
   bind(team, axis);
+  // A loop over the parts of a window would cost registers, for all that is hoisted out of it.
+  if (laid_out && shape_.loop(outer).limit.value_or(INT64_MAX) <= kMaxBlocksAlong[1]) add("bind", {outer, kBlockIndex[1]});
+}
+
+/// Unrolls a bounded loop whole if it is short, and else in steps. Gives the loops that stand for
+/// it.
+TeamPlanner::Loops TeamPlanner::unroll_some(const std::string& loop) {
+  Loops parts = {loop};
+  if (shape_.loop(loop).limit > kShortReduction) {
+    const auto [run, unrolled] = split(loop, {kUsualDepth}, "run", "each");
+    parts = {run, unrolled};
+  }
+  add("unroll", {parts.back()});
+  return parts;
 }
 
 void TeamPlanner::bind_to_team(const std::string& loop, int threads) {

@@ -43,13 +43,14 @@ class TeamPlanner : StageEditor {
   /// The loops that could each give a team its own row, outermost first.
   Loops row_loops() const;
   const Cursor* laid_out_row() const;
+  Loops unroll_some(const std::string& loop);
   void bind_to_team(const std::string& loop, int threads);
   void bind(const std::string& loop, size_t axis);
   int team_threads() const;
 
   Team team_;
   bool has_few_rows_ = false;  ///< It merges the pieces of hubs, and lasts as long as the longest.
-  std::string slices_;         ///< What is left of a spatial lane loop, if blocks take it along y.
+  std::string slices_;         ///< What is left of a spatial lane loop, if blocks take it along z.
   Loops leading_;              ///< Inside the accumulators, around the reducing loops.
   Loops trailing_;             ///< Inside the reducing loops.
   std::string vector_;
