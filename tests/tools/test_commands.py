@@ -51,7 +51,7 @@ def test_the_command_does_not_load_libtorch(sptune):
         ("show spnm", "spmm"),
         ("show spmm", "spmm needs a graph"),
         ("show spmm gen:mesh --target gpu", "must be cpu, cuda or cuda:N, not 'gpu'"),
-        ("show spmm gen:mesh --stage ptx", "this build has the CPU target only"),
+        ("show spmm gen:mesh --stage ptx", "PTX is for the target cuda"),
         ("show spmm gen:mesh --dim F", "--dim needs NAME=VALUE, not 'F'"),
         ("show spmm gen:mesh --dim F=wide", "--dim F needs a whole number"),
         ("show spmm gen:mesh --dim F=8,16", "--dim lists 2 sizes for F"),
