@@ -27,6 +27,9 @@ foreach(test test_runtime test_measure)
   add_dependencies(${test} stand_in)
   target_compile_definitions(${test} PRIVATE SPTUNE_STAND_IN="$<TARGET_SONAME_FILE:stand_in>")
 endforeach()
+# As two tests, the CPU's and the GPU's run side by side.
+add_test(NAME runtime_gpu COMMAND test_runtime --gtest_brief=1 --gtest_filter=*Gpu*)
+set_tests_properties(runtime PROPERTIES ENVIRONMENT GTEST_FILTER=-*Gpu*)
 
 # With the toolkit, PTX is assembled, and the declarations of the driver are compared with cuda.h.
 find_package(CUDAToolkit QUIET)

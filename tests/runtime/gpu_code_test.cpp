@@ -75,7 +75,7 @@ TEST(GpuCode, DefaultsAssembleAndKeepEverythingInRegisters) {
 }
 
 /// As FlexTensor would schedule it, with tails along every axis.
-class TiledProduct : public ::testing::Test {
+class GpuTiles : public ::testing::Test {
  protected:
   ::testing::AssertionResult agrees() const {
     return agrees_with_reference(workload, schedule, Inputs::Finite, stand_in_gpu());
@@ -92,14 +92,14 @@ class TiledProduct : public ::testing::Test {
       cache_read A ks shared; cache_read B ks shared)");
 };
 
-TEST_F(TiledProduct, IsRight) { EXPECT_TRUE(agrees()); }
+TEST_F(GpuTiles, IsRight) { EXPECT_TRUE(agrees()); }
 
-TEST_F(TiledProduct, IsWrongWithoutTheBarrierAfterFetching) {
+TEST_F(GpuTiles, IsWrongWithoutTheBarrierAfterFetching) {
   const Environment dropped("STAND_IN_DROP_BARRIER", "0");
   EXPECT_FALSE(agrees());
 }
 
-TEST_F(TiledProduct, IsWrongWithoutTheBarrierBeforeFetchingAgain) {
+TEST_F(GpuTiles, IsWrongWithoutTheBarrierBeforeFetchingAgain) {
   const Environment dropped("STAND_IN_DROP_BARRIER", "1");
   EXPECT_FALSE(agrees());
 }
