@@ -275,7 +275,8 @@ void TeamPlanner::spread_teams(Loops rows) {
   add("bind", {laid_out ? window : outer, kBlockIndex[0]});
   bind(team, axis);
   // A loop over the parts of a window would cost registers, for all that is hoisted out of it.
-  if (laid_out && shape_.loop(outer).limit.value_or(INT64_MAX) <= kMaxBlocksAlong[1]) add("bind", {outer, kBlockIndex[1]});
+  if (laid_out && shape_.loop(outer).limit.value_or(INT64_MAX) <= kMaxBlocksAlong[1])
+    add("bind", {outer, kBlockIndex[1]});
 }
 
 /// Unrolls a bounded loop whole if it is short, and else in steps. Gives the loops that stand for
