@@ -2,7 +2,6 @@
 
 import argparse
 import copy
-import ctypes
 import multiprocessing
 import re
 import warnings
@@ -93,7 +92,7 @@ def _peak(name: str, source: str, width: int, form: str | None) -> int:
     """The resident memory that two steps add at most, plans included. Needs a new process."""
     case = Case(name, source, width)
     step = case.ours()[1] if form is None else case.theirs()[form]
-    ctypes.CDLL(None).malloc_trim(0)
+    turns.trim_heap()
     Path("/proc/self/clear_refs").write_text("5")
     before = _status("VmRSS")
     step()

@@ -1,6 +1,7 @@
 """Tuning, checking and timing of steps that take turns."""
 
 import argparse
+import ctypes
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -25,11 +26,16 @@ def check(ours: list[torch.Tensor], theirs: list[torch.Tensor]) -> None:
         torch.testing.assert_close(one, other, rtol=0, atol=1e-3 * max(other.abs().max().item(), 1))
 
 
+def trim_heap() -> None:
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 def median_seconds(steps: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Each turn begins with an untimed step, which leaves malloc as a training loop would."""
+    """Each turn returns what the last rival freed, then warms malloc with an untimed step."""
     times: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(rounds):
         for name, step in steps.items():
+            trim_heap()
             step()
             start = time.perf_counter()
             step()

@@ -141,8 +141,10 @@ def _attention(call: Call, saved: Gradients, dy: Tensor) -> Gradients:
 
 
 def _gat(call: Call, saved: Gradients, dy: Tensor) -> Gradients:
-    weights, source, target = apply("gat_backward", call.fixed, call.settings, saved | {"dY": dy})
-    found = {"source_score": source, "target_score": target}
+    weights, ds, target = apply("gat_backward", call.fixed, call.settings, saved | {"dY": dy})
+    found = {"target_score": target}
+    if "source_score" in call.needs:
+        found["source_score"] = _sum(call.fixed.transposed(), torch.ones_like(target), ds)
     if "X" in call.needs:
         found["X"] = _attended(call, saved, weights, dy)
     return found

@@ -71,7 +71,10 @@ Requests attention(WorkloadRequest forward, SparseTensor graph) {
   weighted.dims = {{"H", dims.at("H")}, {"F", dims.at("D")}};
   weighted.values = ValuesKind::Call;
   requests.push_back(with(weighted, "spmm", transposed(graph)));
-  if (program.name == "attention") requests.push_back(with(weighted, "spmm", graph));
+  // The queries' gradient, or that of the sources' scores.
+  const bool has_queries = program.name == "attention";
+  if (!has_queries) weighted.dims["F"] = 1;
+  requests.push_back(with(weighted, "spmm", has_queries ? graph : transposed(graph)));
   return requests;
 }
 
