@@ -13,6 +13,15 @@
 namespace sptune {
 namespace {
 
+/// None in a schedule of the log that no longer parses.
+Names verbs_in(const std::string& schedule) try {
+  Names verbs;
+  for (const Step& step : parse_schedule(schedule)) verbs.insert(step.verb);
+  return verbs;
+} catch (const Error&) {
+  return {};
+}
+
 /// The times of trials are scaled to one time of the default, which takes the machine's drift out
 /// of them and lets runs be compared. Only the final's are as the clock gave them.
 class Search {
@@ -52,6 +61,7 @@ class Search {
   struct Trial {
     Record record;
     bool earlier = false;
+    Names verbs;
   };
 
   double packing_share(const Record& record) const {
@@ -73,6 +83,7 @@ class Search {
 
   void add(Trial trial) {
     const std::string schedule = trial.record.schedule;
+    trial.verbs = verbs_in(schedule);
     const Trial& added = trials_.insert_or_assign(schedule, std::move(trial)).first->second;
     if (added.record.status != Status::Ok) return;
     ranking_.emplace(objective(added.record), &added);
@@ -191,19 +202,34 @@ class Search {
     return seconds;
   }
 
-  /// The best few that were faster than the default, as time and memory allow.
+  /// Some that were faster than the default, as time and memory allow: the best few, then the best
+  /// that do without a step which all those have. A step may owe its gain to a passing state of the
+  /// machine, as streaming does to idle memory.
   std::vector<const Trial*> finalists() const {
+    constexpr size_t kByRank = 4;
     const double affordable = final_seconds() / seconds_per_finalist() - 1;
     const auto most = static_cast<size_t>(std::clamp<double>(affordable, 1, kMostFinalists));
+    std::vector<const Trial*> faster;
+    for (const auto& [seconds, trial] : ranking_) {
+      if (trial->record.schedule == default_) break;
+      faster.push_back(trial);
+    }
     std::vector<const Trial*> chosen;
     int64_t bytes = 0;
-    for (const auto& [seconds, trial] : ranking_) {
-      bytes += trial->record.packed_bytes;
-      if (trial->record.schedule == default_ || chosen.size() == most ||
-          (!chosen.empty() && bytes > kFinalistBytes)) {
-        break;
-      }
-      chosen.push_back(trial);
+    const auto does_without = [&](const Trial* trial) {
+      return std::ranges::any_of(chosen[0]->verbs, [&](const std::string& verb) {
+        const auto has = [&](const Trial* other) { return other->verbs.contains(verb); };
+        return !has(trial) && std::ranges::all_of(chosen, has);
+      });
+    };
+    while (!faster.empty() && chosen.size() < most) {
+      auto next =
+          chosen.size() < kByRank ? faster.end() : std::ranges::find_if(faster, does_without);
+      if (next == faster.end()) next = faster.begin();
+      bytes += (*next)->record.packed_bytes;
+      if (!chosen.empty() && bytes > kFinalistBytes) break;
+      chosen.push_back(*next);
+      faster.erase(next);
     }
     return chosen;
   }

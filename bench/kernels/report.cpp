@@ -65,7 +65,8 @@ void print_speeds(std::span<const Measurement> measurements) {
 }
 
 /// The least time is that of the arithmetic, or that of moving X, Y and a CSR with 32-bit indices
-/// once through the smallest level of memory that holds them.
+/// once through the smallest level of memory that holds them. Main memory is read and written at
+/// the same time, and what fits in the last cache need not be read from it.
 void print_costs(const Measurement& measurement, const Limits& limits) {
   const GraphStats& stats = measurement.stats;
   const int64_t element = byte_size(measurement.dtype);
@@ -76,7 +77,10 @@ void print_costs(const Measurement& measurement, const Limits& limits) {
   const auto gathered = static_cast<double>(stats.entries * measurement.width * element);
   const double arithmetic =
       gathered / 2 / limits.flops;  // 2 flops for 4 bytes, or half as fast for 8.
-  const double memory = static_cast<double>(bytes) / level.bytes_a_second;
+  const int64_t written = stats.rows * measurement.width * element;
+  const int64_t cached = limits.levels.end()[-2].capacity;
+  const int64_t moved = bytes <= cached ? bytes : std::max(bytes - written - cached, written);
+  const double memory = static_cast<double>(moved) / level.bytes_a_second;
   const double seconds = measurement.seconds.at("sptune");
   const double saved = measurement.seconds.at("default") - seconds;
   const bool pays = measurement.pack_seconds > 0 && saved > 0;

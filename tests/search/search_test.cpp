@@ -206,6 +206,28 @@ TEST(Search, ASlowCandidateWithOneLuckyTimingDoesNotWin) {
   EXPECT_EQ(rank_records(tuning.log, kDefaultCalls, version).front().schedule, kDefault);
 }
 
+TEST(Search, TheFinalIncludesAScheduleWithoutAStepThatOnlySeemedToGain) {
+  const SearchSpace space{
+      .knobs = {{"stream", {0, 1}}, {"tile", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, true}},
+      .starts = {{0, 0}},
+      .schedule = [](const Config& c) {
+        return "split f " + std::to_string(c[1] + 1) + " -> a b" + (c[0] == 1 ? "; stream" : "");
+      }};
+  std::vector<Record> table;
+  for (int stream = 0; stream < 2; ++stream) {
+    for (int tile = 0; tile < 10; ++tile) {
+      table.push_back({.schedule = space.schedule({stream, tile}),
+                       .seconds = 1e-3 * (stream == 1 ? 2 : 1 - 0.01 * tile)});
+    }
+  }
+  const auto idle_memory = [](int, auto& measurement) {
+    if (measurement->seconds > 1.5e-3) measurement->seconds = 0.8e-3;
+  };
+  const TuneResult result =
+      Tuning().run(Tampered(idle_memory, table), {.trials = 20, .strategy = "exhaustive"}, space);
+  EXPECT_EQ(result.schedule, space.schedule({0, 9}));
+}
+
 TEST(Search, DriftDoesNotChangeWhatIsLogged) {
   const auto slowing = [](int trial, auto& measurement) {
     measurement->seconds *= 1 << (trial - 1);
