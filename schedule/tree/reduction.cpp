@@ -4,6 +4,7 @@
 #include "schedule/tree/reduction.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "schedule/tree/wrap.h"
 
@@ -55,11 +56,16 @@ Block finish(const StageTable& stage, size_t depth, std::span<const Loop> loops,
   });
 }
 
+/// The sink is chosen outside the result loops, unless one of them decides it. Then this takes
+/// them.
+std::vector<Loop> take_deciding(const StageTable& stage, size_t depth, std::vector<Loop>& loops) {
+  return stage.depth_of(stage.sinks[0].when) > depth ? std::exchange(loops, {})
+                                                     : std::vector<Loop>();
+}
+
 Block wrap_in_target(const StageTable& stage, size_t depth, Block body) {
   std::vector<Loop> loops = result_loops(stage, depth, false);
-  // The sink is chosen outside these loops, unless one of them decides it.
-  std::vector<Loop> deciding;
-  if (stage.depth_of(stage.sinks[0].when) > depth) deciding.swap(loops);
+  const std::vector<Loop> deciding = take_deciding(stage, depth, loops);
   const auto start = [&](const Sink& sink) {
     return wrap_in_loops(stage, depth, loops, block_of(Store{sink.target, sink.start}));
   };
@@ -134,8 +140,9 @@ Block either(const Expr& condition, Block body, Block otherwise) {
 
 Block wrap_in_accumulators(const StageTable& stage, size_t depth, Block body) {
   const Passes passes = certain_passes(stage).value_or(Passes{boolean(false), boolean(false)});
-  const std::vector<Loop> loops = result_loops(stage, depth, false);
+  std::vector<Loop> loops = result_loops(stage, depth, false);
   const LocalBuffer total = accumulators(stage.name + ".total", loops);
+  const std::vector<Loop> deciding = take_deciding(stage, depth, loops);
   const auto copy = [&](const Expr& to, const Expr& from) {
     return wrap_in_loops(stage, depth, loops, block_of(Store{to, from}));
   };
@@ -143,11 +150,13 @@ Block wrap_in_accumulators(const StageTable& stage, size_t depth, Block body) {
     return either(passes.first, copy(total.element(), sink.start),
                   copy(total.element(), sink.target));
   });
+  block = wrap_in_loops(stage, depth, deciding, std::move(block));
   append(block, wrap_in_partials(stage, depth, std::move(body)));
   const auto put_back = [&](const Sink& sink) { return copy(sink.target, total.element()); };
-  append(block, either(passes.last,
-                       finish(stage, depth, loops, [&](const Sink&) { return total.element(); }),
-                       for_each_sink(stage, put_back)));
+  Block end =
+      either(passes.last, finish(stage, depth, loops, [&](const Sink&) { return total.element(); }),
+             for_each_sink(stage, put_back));
+  append(block, wrap_in_loops(stage, depth, deciding, std::move(end)));
   return total.wrap(std::move(block));
 }
 

@@ -220,6 +220,13 @@ TEST(RareSchedules, HubsUnderColumnBlocksThatEncloseTheWindows) {
                                "reorder j.block i.window i.class i h j f; vectorize f")));
 }
 
+TEST(RareSchedules, HubsUnderAccumulatorsForAWholeWindow) {
+  Random random(1);
+  const Workload workload = workload_of("spmm", random_graph(random), {{"F", 5}});
+  EXPECT_TRUE(agrees_with_reference(
+      workload, parse_schedule("split_hubs A 4; windows A 3; cache_write i.window")));
+}
+
 TEST(PropertySubjects, CoverWhatOnlyAGpuHas) {
   const Target gpu = generic_gpu_target();
   std::map<std::string, int> uses = {{"barrier", 0},
