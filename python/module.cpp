@@ -11,6 +11,8 @@ NB_MODULE(_core, module) {
       PyErr_Format(PyExc_ValueError, "%s", error.what());
     }
   });
+  // PyTorch keeps compiled models, and so their plans, past the end of the interpreter.
+  nanobind::set_leak_warnings(false);
   module.attr("VERSION") = SPTUNE_VERSION;
   sptune::bind_structures(module);
   sptune::bind_workloads(module);

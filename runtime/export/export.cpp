@@ -80,7 +80,7 @@ class Exporter {
   }
 
   Files for_gpu() {
-    append({"", 1});  // The driver allocates no empty block.
+    append(std::string(1, '\0'));  // The driver allocates no empty block.
     const int64_t aligned = append(gpu_image(nest_, /*aligned=*/true) + '\0');
     const int64_t unaligned = append(gpu_image(nest_, /*aligned=*/false) + '\0');
     std::string launches;
@@ -152,7 +152,7 @@ class Exporter {
   }
 
   Files finish(const Parts& parts) {
-    if (graph_.empty()) append({"", 1});
+    if (graph_.empty()) append(std::string(1, '\0'));
     std::vector<std::string> parameters, passed, sizes_in_bytes;
     for (const CallOperand& operand : operands_) {
       passed.push_back(operand.parameter());
