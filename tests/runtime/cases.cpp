@@ -1,7 +1,5 @@
 #include "runtime/cases.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -9,26 +7,11 @@
 #include "core/workload/arguments.h"
 #include "core/workload/reference.h"
 #include "ops/catalogue.h"
+#include "runtime/guard_pages.h"
 #include "runtime/plan.h"
 
 namespace sptune::test {
 namespace {
-
-/// A copy whose last byte is followed by a guard page.
-Tensor guarded(const Tensor& tensor) {
-  constexpr int64_t kPage = 4096;
-  const int64_t length = (tensor.bytes() + kPage - 1) / kPage * kPage + kPage;
-  auto* pages = static_cast<char*>(
-      mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  mprotect(pages + length - kPage, kPage, PROT_NONE);
-  Tensor copy{tensor.dtype,
-              tensor.shape,
-              {},
-              pages + length - kPage - tensor.bytes(),
-              std::shared_ptr<void>(pages, [length](void* start) { munmap(start, length); })};
-  copy_elements(tensor, copy);
-  return copy;
-}
 
 double tolerance(DType dtype) {
   switch (dtype) {
@@ -58,7 +41,7 @@ Tensors call(const Plan& plan, const Tensors& inputs, double before) {
   Tensors outputs = allocate_outputs(plan.workload());
   for (auto& [name, output] : outputs) {
     for (int64_t k = 0; k < output.size(); ++k) output.set(k, before);
-    output = guarded(output);
+    output = guarded(output, Side::After);
   }
   call_from_host(plan, inputs, outputs);
   return outputs;
@@ -110,8 +93,9 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
   Tensors inputs = generate_inputs(workload, 1);
   for (auto& [name, input] : inputs) {
     if (kind == Inputs::WithNanAndInf) spoil(input);
-    input = guarded(input);
+    input = guarded(input, Side::After);
   }
+  if (!target.gpu) run_against_guard_pages(workload, schedule, target, inputs);
   const Plan plan(workload, schedule, target);
   const Tensors outputs = call(plan, inputs, NAN);
   const Tensors again = call(plan, inputs, 1);

@@ -35,7 +35,7 @@ Workload workload_of(const std::string& op, std::optional<SparseTensor> graph, D
 
 enum class Inputs : uint8_t { Finite, WithNanAndInf };
 
-/// Runs the schedule on three threads, with every operand ending at a page that cannot be touched.
+/// Runs the schedule on three threads, with operands and packed arrays against guard pages.
 /// A second call must give the same bits; on the stand-in GPU, threads then run in another order.
 ::testing::AssertionResult agrees_with_reference(const Workload& workload, const Schedule& schedule,
                                                  Inputs kind = Inputs::Finite,
