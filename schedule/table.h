@@ -137,6 +137,8 @@ struct StageTable {
   std::optional<size_t> accumulator_depth() const;
   /// Of the stage's own target, its element; of any other buffer, what every point reads.
   std::vector<Expr> accesses(std::string_view buffer) const;
+  /// Whether the reduction has a condition, so that `body()` is skipped at some points.
+  bool is_guarded() const { return accumulation && as_constant(accumulation->guard) != 1; }
   /// The expression that is evaluated at every point.
   const Expr& body() const { return accumulation ? accumulation->term : sinks.front().value; }
   Expr& body() { return accumulation ? accumulation->term : sinks.front().value; }

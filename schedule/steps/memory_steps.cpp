@@ -19,7 +19,7 @@ std::string buffer_read(const Tables& tables, const StageTable& stage, const Ste
     throw Error("{} does not read {} from an array of reals outside it", stage.name, operand);
   }
   std::vector<Expr> certain;
-  if (!stage.accumulation || as_constant(stage.accumulation->guard)) {
+  if (!stage.is_guarded()) {
     visit_certain(stage.body(), [&](const Expr& node) { certain.push_back(node); });
   }
   for (const Expr& read : reads) {

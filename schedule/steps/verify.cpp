@@ -67,6 +67,18 @@ void verify_reduced_once(const Tables& tables, const StageTable& stage) {
   }
   if (std::ranges::any_of(stage.loops, &Loop::factored)) refuse("another loop is factored");
   if (changes_terms(tables, stage, between)) refuse("the terms change with the first");
+  const size_t depth = stage.depth_inside(within);
+  for (const Expr& guard : stage.guards) {
+    if (depends_on(guard, between) &&
+        std::ranges::any_of(loops_behind(stage, guard, depth), &Loop::reduces)) {
+      refuse("inside the second, each iteration of the first has terms of its own");
+    }
+  }
+  for (const PrefetchAhead& ahead : stage.prefetches) {
+    if (ahead.buffer == stage.name && stage.depth_inside(ahead.loop) > stage.index_of(between)) {
+      refuse("the results are prefetched inside the first");
+    }
+  }
 }
 
 /// What starts or finishes the reduction runs outside it, and must find its inputs there.

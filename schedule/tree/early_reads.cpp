@@ -183,8 +183,7 @@ EarlyRead prefetch(const Tables& tables, const StageTable& stage, const Expr& re
 
 /// Names each search that is certain to run, outside the loops that it does not depend on.
 void hoist_searches(const Tables& tables, StageTable& stage, std::vector<EarlyRead>& reads) {
-  const bool guarded = stage.accumulation && !as_constant(stage.accumulation->guard);
-  Expr& evaluated = guarded ? stage.accumulation->guard : stage.body();
+  Expr& evaluated = stage.is_guarded() ? stage.accumulation->guard : stage.body();
   Bindings searches;
   for (;;) {
     std::optional<Expr> search;

@@ -125,8 +125,7 @@ std::optional<Passes> certain_passes(const StageTable& stage) {
   Passes passes;
   for (const Loop& loop : std::span(stage.loops).first(*depth)) {
     if (!loop.reduces) continue;
-    if (as_constant(loop.extent()) < 1 || loop.of_layout || !as_constant(stage.accumulation->guard))
-      return std::nullopt;
+    if (as_constant(loop.extent()) < 1 || loop.of_layout || stage.is_guarded()) return std::nullopt;
     passes.first = both(passes.first, equal(var(loop.name), loop.begin));
     passes.last = both(passes.last, equal(var(loop.name), loop.end - 1));
   }

@@ -227,6 +227,15 @@ TEST(RareSchedules, HubsUnderAccumulatorsForAWholeWindow) {
       workload, parse_schedule("split_hubs A 4; windows A 3; cache_write i.window")));
 }
 
+TEST(RareSchedules, AConditionThatNeverHolds) {
+  Random random(1);
+  const Workload workload = workload_of(
+      "op never(A: [M, sparse N], X: [M, F]) -> (Y: [M, F]) {\n"
+      "  Y[i, f] = 1 + sum(k < 3 if F > 5) X[i, f] }",
+      random_graph(random), {{"F", 5}});
+  EXPECT_TRUE(agrees_with_reference(workload, parse_schedule("reorder k f; cache_write k")));
+}
+
 TEST(PropertySubjects, CoverWhatOnlyAGpuHas) {
   const Target gpu = generic_gpu_target();
   std::map<std::string, int> uses = {{"barrier", 0},

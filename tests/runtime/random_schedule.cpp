@@ -126,6 +126,11 @@ class Scheduler {
                {stage, "cache_write", {"i"}},
                {stage, "reduce_once", {"i.row", one_in(3) ? "j" : "j.set"}}});
     }
+    if (one_in(2)) {
+      attempt({{stage, "reorder", {"j.block", "j.set", "j", "i.row"}},
+               {stage, "cache_write", {"i"}},
+               {stage, "reduce_once", {"i.row", loop()}}});
+    }
     if (on_gpu_) bind_to_threads(stage);
     if (!one_in(3)) attempt({{stage, "cache_write", {place()}}});
     attempt({{stage, "reduce_once", {loop(), loop()}}});

@@ -251,7 +251,13 @@ TEST(Refusal, OfReduceOnce) {
        {"reduce_once f j; split f 2 -> a b", "f takes part in reduce_once; do this first"},
        {"reduce_once f j", "the first is outside the second"},
        {"reorder j k f; reduce_once f j", "it needs a cache_write outside both"},
-       {"reorder j k f; cache_write i; rfactor k; reduce_once f j", "another loop is factored"}});
+       {"reorder j k f; cache_write i; rfactor k; reduce_once f j", "another loop is factored"},
+       {"reorder j k f; cache_write i; reduce_once f j; prefetch Y f 1",
+        "the results are prefetched inside the first"}});
+  expect_refused(op("Y[i, f] = sum(j in A[i]) X[j, f]"),
+                 {{"row_groups A 2 0; column_blocks A 2; reorder j.block j.set j i.row f;"
+                   "cache_write i; reduce_once i.row j.block",
+                   "inside the second, each iteration of the first has terms of its own"}});
 }
 
 TEST(Refusal, OfCacheWrite) {
