@@ -10,8 +10,8 @@
 namespace sptune {
 namespace {
 
-constexpr std::array kPasses = {flatten, expand_bindings, unroll, thin_prefetches,
-                                prune_parameters};
+constexpr std::array kPasses = {divide_shares, flatten,         expand_bindings,
+                                unroll,        thin_prefetches, prune_parameters};
 
 }  // namespace
 

@@ -53,7 +53,8 @@ struct For {
   LoopKind kind = LoopKind::Serial;
   std::optional<int64_t> limit;  ///< The most iterations that it can have.
   Block body;
-  int axis = 0;  ///< Of the blocks or threads that it is bound to.
+  int axis = 0;              ///< Of the blocks or threads that it is bound to.
+  std::optional<Expr> work;  ///< As `Loop::work`. Only `divide_shares` reads it.
 };
 
 struct If {

@@ -17,6 +17,14 @@ std::string prefix(const For& loop) {
   }
 }
 
+std::string_view sharing(Share share) {
+  switch (share) {
+    case Share::Rows: return " on threads with equal rows";
+    case Share::Entries: return " on threads with equal entries";
+    default: return " on threads that take small tasks";
+  }
+}
+
 std::string_view assignment(Op op) {
   switch (op) {
     case Op::Mul: return "*=";
@@ -93,7 +101,7 @@ std::string to_string(const LoopNest& nest) {
                    to_string({on->blocks.begin(), on->blocks.end()}),
                    to_string({on->threads.begin(), on->threads.end()}));
     } else {
-      printer.line("launch {}:", launch.name);
+      printer.line("launch {}{}:", launch.name, launch.share ? sharing(*launch.share) : "");
     }
     printer.indented(launch.body);
   }

@@ -10,6 +10,9 @@ namespace sptune {
 /// The most statements that unrolling may make of one nest.
 inline constexpr int64_t kMaxStatements = 20'000;
 
+/// Narrows the bounds of each parallel loop to the share of the task that runs it.
+void divide_shares(LoopNest& nest);
+
 /// Gives every access one index. Local buffers that are large, or whose size depends on the graph,
 /// move to the thread's workspace.
 void flatten(LoopNest& nest);

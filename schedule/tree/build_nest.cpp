@@ -39,7 +39,7 @@ Block build_stage(const Tables& tables, StageTable stage) {
   Block body = point_statement(stage);
   for (size_t depth = stage.loops.size() + 1; depth-- > 0;) {
     if (depth < stage.loops.size() && stage.loops[depth].name != skipped) {
-      body = wrap_in_loop(stage, stage.loops[depth], std::move(body));
+      body = wrap_in_loop(stage.loops[depth], std::move(body));
     }
     if (stage.accumulation && depth == guard_depth) {
       body = wrap_in_if(stage.accumulation->guard, std::move(body));

@@ -3,23 +3,6 @@
 #include <algorithm>
 
 namespace sptune {
-namespace {
-
-/// The iteration at which the share of `task` begins.
-Expr share_begin(const Loop& loop, Share share, const Expr& task) {
-  const Expr tasks = var(kTasks);
-  if (share == Share::Rows || !loop.work) return loop.begin + loop.extent() * task / tasks;
-  const auto work_at = [&](const Expr& iteration) {
-    return substitute(*loop.work, {{loop.name, iteration}});
-  };
-  const Expr goal = work_at(loop.begin) + (work_at(loop.end) - work_at(loop.begin)) * task / tasks;
-  const Expr at = var("task.at");
-  const Expr found =
-      make(Op::Search, {loop.begin, loop.end, less_equal(goal, work_at(at))}, at->name);
-  return select(less(task, tasks), found, loop.end);
-}
-
-}  // namespace
 
 Block block_of(Stmt stmt) {
   Block block;
@@ -32,13 +15,9 @@ Block wrap_in_if(const Expr& condition, Block body) {
   return block_of(If{condition, std::move(body)});
 }
 
-Block wrap_in_loop(const StageTable& stage, const Loop& loop, Block body) {
-  For result{loop.name, loop.begin, loop.end, loop.kind, loop.limit, std::move(body), loop.axis};
-  if (loop.kind == LoopKind::Parallel) {
-    result.begin = share_begin(loop, *stage.share, var(kTask));
-    result.end = share_begin(loop, *stage.share, var(kTask) + 1);
-  }
-  return block_of(std::move(result));
+Block wrap_in_loop(const Loop& loop, Block body) {
+  return block_of(For{loop.name, loop.begin, loop.end, loop.kind, loop.limit, std::move(body),
+                      loop.axis, loop.work});
 }
 
 Block wrap_in_loops(const StageTable& stage, size_t depth, std::span<const Loop> loops,
@@ -53,7 +32,7 @@ Block wrap_in_loops(const StageTable& stage, size_t depth, std::span<const Loop>
     }
   }
   for (size_t index = loops.size(); index-- > 0;) {
-    body = wrap_in_loop(stage, loops[index], std::move(body));
+    body = wrap_in_loop(loops[index], std::move(body));
   }
   return body;
 }

@@ -10,8 +10,7 @@ namespace sptune {
 Block block_of(Stmt stmt);
 /// Nothing more than `body` if the condition always holds.
 Block wrap_in_if(const Expr& condition, Block body);
-/// A parallel loop gets the bounds of this task's share.
-Block wrap_in_loop(const StageTable& stage, const Loop& loop, Block body);
+Block wrap_in_loop(const Loop& loop, Block body);
 /// Some of the stage's loops from `depth` inwards, with those of its guards that they decide.
 Block wrap_in_loops(const StageTable& stage, size_t depth, std::span<const Loop> loops, Block body);
 
