@@ -29,7 +29,8 @@ void run_tasks(int threads, int64_t tasks, LaunchFunction launch, const Argument
     // A thread starts with the task of its own number, and so finds its rows in its cache again.
     const int thread = omp_get_thread_num();
     const int team = omp_get_num_threads();
-    for (int64_t task = thread; task<tasks; task = tasks> team ? team + handed_out++ : tasks) {
+    const bool has_spare = tasks > team;
+    for (int64_t task = thread; task < tasks; task = has_spare ? team + handed_out++ : tasks) {
       launch(arguments + thread * stride, task, tasks);
     }
   }

@@ -40,6 +40,16 @@ std::optional<int64_t> break_even_calls(const TuneResult& result) {
   return static_cast<int64_t>(std::ceil(result.pack_seconds * 1e6 / saved_us));
 }
 
+std::string packing_text(const TuneResult& result) {
+  if (result.pack_seconds == 0) return "none";
+  std::string text = fmt::format("{} and {:.1f} MB", duration_text(result.pack_seconds),
+                                 static_cast<double>(result.packed_bytes) / 1e6);
+  if (const auto calls = break_even_calls(result)) {
+    text += fmt::format("; breaks even after {} calls", *calls);
+  }
+  return text;
+}
+
 void print_summary(const std::string& title, const TuneResult& result) {
   fmt::print("{}\n  trials    {} in {}", title, result.trials, duration_text(result.seconds));
   if (result.failures > 0) fmt::print(", {} failed", result.failures);
@@ -48,13 +58,7 @@ void print_summary(const std::string& title, const TuneResult& result) {
   fmt::print("\n  default   {}\n  best      {}\n  speed-up  {:.2f}x\n",
              duration_text(result.default_time_us * 1e-6), duration_text(result.time_us * 1e-6),
              result.default_time_us / result.time_us);
-  if (const auto calls = break_even_calls(result); calls.value_or(0) > 0) {
-    fmt::print("  packing   {} and {:.1f} MB; breaks even after {} calls\n",
-               duration_text(result.pack_seconds), static_cast<double>(result.packed_bytes) / 1e6,
-               *calls);
-  } else {
-    fmt::print("  packing   none\n");
-  }
+  fmt::print("  packing   {}\n", packing_text(result));
   fmt::print("  schedule\n{}", indented(indented(result.schedule)));
   std::fflush(stdout);
 }
