@@ -136,13 +136,15 @@ EarlyRead share(const Tables& tables, StageTable& stage, size_t depth) {
 }
 
 /// `read` as it will be `distance` iterations later. Its address may be anything, but the index
-/// arrays behind the address are really read, so their indices are kept in range.
+/// arrays behind the address are really read, so their indices and any divisor are kept in range.
 Expr ahead(const Tables& tables, const Expr& read, const PrefetchAhead& prefetch) {
   const Expr later = var("prefetch.at");
   const Expr kept_in_range =
       rewrite(substitute(read, {{prefetch.loop, later}}), [&](const Expr& node) {
-        if (node->op != Op::Load || node->type != Type::Int || !depends_on(node, later->name))
-          return node;
+        if (node->type != Type::Int || !depends_on(node, later->name)) return node;
+        if ((node->op == Op::Div || node->op == Op::Mod) && depends_on(node->args[1], later->name))
+          return make(node->op, {node->args[0], maximum(node->args[1], 1)});
+        if (node->op != Op::Load) return node;
         const Parameter& array = tables.parameters.at(node->name);
         std::vector<Expr> indices = node->args;
         for (size_t axis = 0; axis < indices.size(); ++axis) {

@@ -236,6 +236,12 @@ TEST(RareSchedules, AConditionThatNeverHolds) {
   EXPECT_TRUE(agrees_with_reference(workload, parse_schedule("reorder k f; cache_write k")));
 }
 
+TEST(RareSchedules, APrefetchThatLooksAheadToADivisorOfZero) {
+  const Workload workload =
+      workload_of("op wrap(X: [M]) -> (Y: [M]) { Y[i] = X[i % (M - i)] }", {}, {{"M", 5}});
+  EXPECT_TRUE(agrees_with_reference(workload, parse_schedule("prefetch X i 1")));
+}
+
 TEST(PropertySubjects, CoverWhatOnlyAGpuHas) {
   const Target gpu = generic_gpu_target();
   std::map<std::string, int> uses = {{"barrier", 0},
