@@ -62,6 +62,9 @@ std::vector<int> StagePlanner::vectors_for_each_group_size() {
     vectors.push_back(choose_vectors("four_tile", registers / 4 - 1, registers / 8));
   // One packed copy serves every size of group only if their tiles agree.
   if (!packed_.empty()) return {vectors.back()};
+  // Outside the loop over classes, the size of the group is not known yet.
+  const auto inside = std::span(table().loops).subspan(table().index_of(vector_));
+  if (std::ranges::count(inside, table().class_loop, &Loop::name) > 0) return {vectors.back()};
   return vectors;
 }
 

@@ -1,5 +1,8 @@
 // Operators of shapes that the catalogue does not have, under random schedules.
+#include "core/io/graph_source.h"
 #include "runtime/cases.h"
+#include "schedule/lower.h"
+#include "schedule/templates/template.h"
 
 namespace sptune::test {
 namespace {
@@ -35,11 +38,14 @@ const std::vector<UserOperator> kOperators = {
      "          + min(j in A[i] if j < i from X[i, f]) X[j, F - 1 - f]"},
 };
 
+std::string text_of(const UserOperator& op) {
+  return "op user(A: [M, sparse M], X: [M, F]) -> (" + op.outputs + ") {" + op.statements + "}";
+}
+
 class UserOperators : public ::testing::TestWithParam<UserOperator> {};
 
 TEST_P(UserOperators, AgreeWithTheReference) {
-  const std::string text = "op user(A: [M, sparse M], X: [M, F]) -> (" + GetParam().outputs +
-                           ") {" + GetParam().statements + "}";
+  const std::string text = text_of(GetParam());
   for (int seed = 0; seed < property_cases(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random random(text.size() * 1000 + seed);
@@ -49,6 +55,18 @@ TEST_P(UserOperators, AgreeWithTheReference) {
         workload_of(text, from_coordinates({nodes, nodes}, to_coordinates(graph), graph.values),
                     {{"F", between(random, 1, 20)}}, {}, DType::F32, ValuesKind(seed % 3));
     ASSERT_TRUE(agrees_with_reference(workload, random_schedule(workload, random)));
+  }
+}
+
+TEST_P(UserOperators, StartTheirSearchFromLegalSchedulesAtAnyWidth) {
+  const Workload workload = workload_of(
+      text_of(GetParam()), load_graph("gen:social,nodes=200,degree=30").tensor, {{"F", 100}});
+  for (const Target& target :
+       {Target{.threads = 3}, Target{.threads = 3, .vector_bytes = 64, .vector_registers = 32}}) {
+    const Template schedules(workload, target);
+    for (const Config& config : schedules.starting_configs()) {
+      EXPECT_NO_THROW(lower(workload, schedules.schedule(config)));
+    }
   }
 }
 
