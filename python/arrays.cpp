@@ -46,7 +46,7 @@ std::string describe(nb::handle array) {
 
 /// The parts of torch that each call needs. `Tensor.__dlpack__` is Python, and far slower.
 struct Torch {
-  nb::handle tensor_type, to_dlpack, from_dlpack, is_grad_enabled;
+  nb::handle tensor_type, to_dlpack, from_dlpack, is_grad_enabled, increment_version;
 };
 
 /// Null until something else has imported torch.
@@ -57,7 +57,8 @@ const Torch* loaded_torch() {
   if (!module.is_valid() || !nb::hasattr(module, "from_dlpack")) return nullptr;
   const auto keep = [](nb::object object) { return object.release(); };
   torch = Torch{keep(module.attr("Tensor")), keep(module.attr("_C").attr("_to_dlpack")),
-                keep(module.attr("_C").attr("_from_dlpack")), keep(module.attr("is_grad_enabled"))};
+                keep(module.attr("_C").attr("_from_dlpack")), keep(module.attr("is_grad_enabled")),
+                keep(module.attr("_C").attr("_increment_version"))};
   return &*torch;
 }
 
@@ -71,8 +72,11 @@ nb::object capsule_of(nb::handle tensor, std::string_view name, std::string_view
   }
   try {
     return torch.to_dlpack(tensor);
-  } catch (const nb::python_error&) {
-    refuse_type(tensor, name, wanted);
+  } catch (const nb::python_error& refusal) {
+    const std::string reason = nb::str(refusal.value()).c_str();
+    throw nb::type_error(fmt::format("{} must be {}, but torch cannot share this one: {}", name,
+                                     wanted, reason.substr(0, reason.find('\n')))
+                             .c_str());
   }
 }
 
@@ -92,6 +96,9 @@ Tensor import_as(nb::handle object, std::string_view name, std::string_view want
   const auto* type = std::ranges::find(kSharedTypes, array->dtype(), &SharedType::theirs);
   if (type == kSharedTypes.end()) {
     refuse_type(object, name, "of a real type, or of integers of 32 or 64 bits");
+  }
+  if (array->data() == nullptr && array->size() > 0) {
+    throw Error("{} has no memory behind it; torch's fake tensors cannot be used", name);
   }
   return {.dtype = type->ours,
           .shape = {array->shape_ptr(), array->shape_ptr() + array->ndim()},
@@ -117,8 +124,11 @@ bool is_torch_tensor(nb::handle array) {
 }
 
 Tensor import_anywhere(nb::handle array, std::string_view name, Use use) {
-  return use == Use::Read ? import_as<nb::ro>(array, name, "a dense NumPy array or torch tensor")
-                          : import_as<>(array, name, "a writable NumPy array or torch tensor");
+  if (use == Use::Read)
+    return import_as<nb::ro>(array, name, "a dense NumPy array or torch tensor");
+  // So that autograd refuses a backward pass that needs what the tensor held before.
+  if (is_torch_tensor(array)) loaded_torch()->increment_version(nb::make_tuple(array));
+  return import_as<>(array, name, "a writable NumPy array or torch tensor");
 }
 
 Tensor import_tensor(nb::handle array, std::string_view name) {

@@ -1,6 +1,7 @@
 // Plans, and the look-ups that give them.
 #include <sys/stat.h>
 
+#include <functional>
 #include <mutex>
 #include <shared_mutex>
 
@@ -17,17 +18,28 @@ namespace {
 /// Python threads may call a plan and set its values at any time, so this keeps the two apart.
 class PythonPlan {
  public:
-  explicit PythonPlan(FoundPlan found) : found_(std::move(found)) {
+  explicit PythonPlan(FoundPlan found)
+      : found_(std::move(found)),
+        workload_(found_.plan.workload()),
+        device_(found_.plan.target().device()) {
+    workload_.structures.clear();
     for (const Operand& operand : workload().program.operands) {
       if (workload().outputs.contains(operand.name)) output_names_.push_back(operand.name);
     }
   }
 
-  const Plan& plan() const { return found_.plan; }
-  const Workload& workload() const { return found_.plan.workload(); }
+  /// New values replace the whole of the plan's state, so this is the only way to it.
+  template <typename Use>
+  auto with_plan(Use use) const {
+    const nb::gil_scoped_release release;
+    const std::shared_lock lock(values_mutex_);
+    return std::invoke(use, found_.plan);
+  }
+
+  const Workload& workload() const { return workload_; }
   std::string_view source() const { return to_string(found_.source); }
   const std::string& reason() const { return found_.reason; }
-  int device() const { return found_.plan.target().device(); }
+  int device() const { return device_; }
   bool provisional() const { return found_.provisional; }
 
   nb::object call(nb::handle out, const nb::kwargs& operands) const {
@@ -81,9 +93,7 @@ class PythonPlan {
 
  private:
   void run(const Tensors& inputs, const Tensors& outputs, void* stream) const {
-    const nb::gil_scoped_release release;
-    const std::shared_lock lock(values_mutex_);
-    found_.plan(inputs, outputs, stream);
+    with_plan([&](const Plan& plan) { plan(inputs, outputs, stream); });
   }
 
   /// Memory and streams on a GPU are the caller's library's, so `_gpu.py` sees to them.
@@ -113,6 +123,8 @@ class PythonPlan {
   }
 
   FoundPlan found_;
+  Workload workload_;  ///< Without its structures, and so with nothing that new values change.
+  int device_;
   std::vector<std::string> output_names_;
   mutable std::shared_mutex values_mutex_;
 };
@@ -145,9 +157,9 @@ void bind_plans(nb::module_& module) {
                      return self.device() == kHost ? "cpu" : fmt::format("cuda:{}", self.device());
                    })
       .def_prop_ro("_provisional", &PythonPlan::provisional)
-      .def_prop_ro("schedule", [](Self self) { return to_string(self.plan().schedule()); })
-      .def_prop_ro("pack_seconds", [](Self self) { return self.plan().pack_seconds(); })
-      .def_prop_ro("packed_bytes", [](Self self) { return self.plan().packed_bytes(); })
+      .def_prop_ro("schedule", [](Self self) { return to_string(self.with_plan(&Plan::schedule)); })
+      .def_prop_ro("pack_seconds", [](Self self) { return self.with_plan(&Plan::pack_seconds); })
+      .def_prop_ro("packed_bytes", [](Self self) { return self.with_plan(&Plan::packed_bytes); })
       .def_prop_ro("dims", [](Self self) { return self.workload().dims; })
       .def_prop_ro("dtype", [](Self self) { return to_string(self.workload().dtype); })
       .def_prop_ro("inputs", [](Self self) { return self.shapes(self.workload().inputs); })

@@ -123,7 +123,10 @@ void Plan::set_values(std::string_view operand, const Tensor& values) {
   const auto structure = workload.structures.find(operand);
   if (workload.values != ValuesKind::Fixed || structure == workload.structures.end() ||
       !structure->second.values) {
-    throw Error("the plan has no fixed values for {}", operand);
+    throw Error(
+        "the plan has no fixed values for {}; if the graph's are absent or all 1, ask for fixed "
+        "values when making the plan",
+        operand);
   }
   Tensor& fixed = *structure->second.values;
   if (values.device != kHost) throw Error("the fixed values of {} must be on cpu", operand);

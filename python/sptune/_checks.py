@@ -18,6 +18,18 @@ def is_torch(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def transformation() -> str | None:
+    """What is following torch's operations, and would miss a kernel. Torch must be imported."""
+    torch = sys.modules["torch"]
+    if torch._C._is_tracing():
+        return "torch.jit is tracing"
+    if torch._C._are_functorch_transforms_active():
+        return "torch.func is transforming"
+    if torch.autograd.forward_ad._current_level >= 0:
+        return "forward-mode AD is following"
+    return None
+
+
 def target_of(array: Any) -> str:
     return str(array.device) if is_torch(array) and array.is_cuda else "cpu"
 
@@ -37,10 +49,15 @@ def real_type(dtype: Any) -> str | None:
     return name if name in _REAL_TYPES.values() else _REAL_TYPES.get(name)
 
 
-def indices(name: str, value: Any, ndim: int = 1) -> NDArray[Any]:
+def integers(name: str, value: Any) -> NDArray[Any]:
     array = np.asarray(value.cpu() if is_torch(value) else value)
     if array.size > 0 and array.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers, not {array.dtype}")
+    return array
+
+
+def indices(name: str, value: Any, ndim: int = 1) -> NDArray[Any]:
+    array = integers(name, value)
     if array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} axes, but has shape {list(array.shape)}")
     return array

@@ -4,6 +4,7 @@ import itertools
 import sys
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -83,9 +84,7 @@ def remember(table: dict[Any, Any], key: Hashable, value: Any, most: int) -> Non
 
 def host_integers(name: str, value: Any) -> Any:
     """A NumPy array of 32 or 64 bits, which shares memory with `value` if it can."""
-    array = np.asarray(value.cpu() if _checks.is_torch(value) else value)
-    if array.size > 0 and array.dtype.kind not in "iu":
-        raise TypeError(f"{name} must hold integers, not {array.dtype}")
+    array = _checks.integers(name, value)
     return array if array.dtype in (np.int32, np.int64) else array.astype(np.int64)
 
 
@@ -117,11 +116,12 @@ def device_checksum(tensor: Any) -> str:
 class ContentCache:
     """Keeps what was made from arrays, under their checksums.
 
-    What is kept for arrays that no longer exist, such as past mini-batches, goes first.
+    Only a few are kept for one array that is filled again and again, and only as few for all those
+    that no longer exist, such as past mini-batches.
     """
 
     MOST = 256
-    MOST_ORPHANS = 8
+    MOST_OF_ONE_OWNER = 8
     # Beyond this, only the latest few are kept.
     MOST_ENTRIES = 1 << 26
     FEWEST = 4
@@ -149,11 +149,12 @@ class ContentCache:
         return fixed
 
     def _shrink(self) -> None:
-        count = orphans = entries = 0
+        count = entries = 0
+        owned: Counter[int] = Counter()
         for key, (fixed, owner) in reversed(list(self._kept.items())):
-            orphans += owner() is None
+            owned[identity := id(owner())] += 1
             too_large = count >= self.FEWEST and entries + fixed.entries > self.MOST_ENTRIES
-            if count == self.MOST or too_large or (owner() is None and orphans > self.MOST_ORPHANS):
+            if count == self.MOST or too_large or owned[identity] > self.MOST_OF_ONE_OWNER:
                 del self._kept[key]
             else:
                 count, entries = count + 1, entries + fixed.entries

@@ -167,6 +167,8 @@ def apply(
     **dims: int,
 ) -> Any:
     """Runs the operator, and records it for autograd if an operand needs that."""
+    if _checks.is_torch(next(iter(operands.values()))) and (active := _checks.transformation()):
+        raise NotImplementedError(f"{active} this call of {op}, and cannot see into its kernel")
     tracked = any(getattr(operand, "requires_grad", False) for operand in operands.values())
     if not (tracked and sys.modules["torch"].is_grad_enabled()):
         return _kernels.run(op, fixed, settings, operands, **dims)

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 
 import sptune
 
@@ -167,6 +167,28 @@ def test_products_have_second_derivatives(graph):
     (first,) = torch.autograd.grad(sptune.edge_softmax(graph, e)[0], e, create_graph=True)
     with pytest.raises(NotImplementedError, match="second derivative"):
         first[0].backward()
+
+
+def test_gradients_that_are_not_plain_memory(edges, graph):
+    x = reals(N, 3)
+    assert not torch.autograd.grad(sptune.spmm(graph, x).sgn().sum(), x)[0].any()
+    row = torch.nn.functional.embedding(torch.tensor(2), sptune.spmm(graph, x), sparse=True)
+    expected = torch.autograd.grad(x[edges[0, edges[1] == 2]].sum(), x)
+    torch.testing.assert_close(torch.autograd.grad(row.sum(), x), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
+def test_what_would_miss_a_kernel_is_refused(graph):
+    def model(x):
+        return sptune.spmm(graph, x)
+
+    x = torch.ones(N, 3)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+        model(forward_ad.make_dual(x, x))
+    with pytest.raises(NotImplementedError, match="is tracing"):
+        torch.jit.trace(model, x)
+    with pytest.raises(NotImplementedError, match="is transforming"):
+        torch.vmap(model, in_dims=1)(x)
 
 
 def test_a_tie_goes_to_the_first_edge_in_the_callers_order():

@@ -100,6 +100,41 @@ def test_may_be_called_from_several_threads(spmm):
             assert_array_equal(y, A @ X * k)
 
 
+def test_may_be_called_while_its_values_are_set():
+    plan = sptune.plan("spmm", A, F=8, threads=1)
+    with ThreadPoolExecutor(1) as pool:
+        setting = pool.submit(lambda: [plan.set_values(A.data * (k % 2)) for k in range(5000)])
+        while not setting.done():
+            assert all(plan.outputs == {"Y": (30, 8)} for _ in range(100))
+            y = plan(X=X)
+            assert not y.any() or (y == A @ X).all()
+        setting.result()
+
+
+def test_says_how_to_get_values_that_can_be_set():
+    graph = sptune.Graph.from_edge_index([[0], [1]], weight=[1.0])
+    with pytest.raises(ValueError, match="ask for fixed values"):
+        sptune.plan("spmm", graph, F=1).set_values(np.array([3.0]))
+    plan = sptune.plan("spmm", graph, F=1, values="fixed")
+    plan.set_values(np.array([3.0]))
+    assert plan(X=np.ones((2, 1), np.float32)).tolist() == [[0], [3]]
+
+
+def test_autograd_hears_of_a_write_to_out(spmm):
+    y = torch.ones(30, 8)
+    loss = (torch.ones(8, requires_grad=True) * y).sum()
+    spmm(X=torch.from_numpy(X), out=y)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_refuses_a_tensor_without_memory(spmm):
+    with pytest.raises(ValueError, match="X has no memory"):
+        spmm(X=torch._efficientzerotensor(20, 8))
+    with pytest.raises(TypeError, match=r"X must be a dense.*cannot share.*meta"):
+        spmm(X=torch.ones(20, 8, device="meta"))
+
+
 def test_finds_what_was_tuned():
     result = sptune.tune("spmm", A, F=8, trials=4, seed=1)
     assert result.time_us > 0

@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 from torch_geometric import EdgeIndex, nn
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
@@ -182,6 +183,13 @@ def test_hooks_are_called(edges):
     assert calls == ["linear", "message", "linear"]
 
 
+def test_hooks_on_every_module_are_called(edges):
+    layer, called = sptune.pyg.GCNConv(5, 4), []
+    with torch.nn.modules.module.register_module_forward_hook(lambda one, *_: called.append(one)):
+        layer(torch.randn(N, 5), edges)
+    assert called == [layer.lin, layer]
+
+
 def test_a_model_keeps_its_parameters_and_can_be_copied(edges):
     model, x = nn.GraphSAGE(-1, 8, num_layers=2), torch.randn(N, 5)
     parameters, keys = list(model.parameters()), list(model.state_dict())
@@ -192,6 +200,8 @@ def test_a_model_keeps_its_parameters_and_can_be_copied(edges):
     assert list(model.state_dict()) == keys
     out = model(x, edges)
     assert pickle.loads(pickle.dumps(model))(x, edges).allclose(out)
+    explanation = sptune.pyg.explain(model)
+    assert copy.deepcopy(explanation).findings == explanation.findings
     assert torch.compile(model, backend="aot_eager")(x, edges).allclose(out)
 
 
@@ -214,8 +224,43 @@ def test_autocast(edges, name):
     torch.testing.assert_close(out.float(), expected, rtol=0.05, atol=0.05)
 
 
-def test_past_batches_are_let_go():
-    layer, kept = sptune.pyg.SAGEConv(2, 2), len(by_content)
-    for _ in range(3 * ContentCache.MOST_ORPHANS):
-        layer(torch.ones(N, 2), torch.randint(N, (2, E)))
-    assert len(by_content) <= kept + ContentCache.MOST_ORPHANS + 1
+@pytest.mark.parametrize(
+    "next_batch",
+    [
+        lambda edges: [torch.randint(N, (2, E))],
+        lambda edges: [edges.random_(N)],
+        lambda edges: [edges, torch.rand(E)],
+    ],
+    ids=["new edges", "refilled edges", "new weights"],
+)
+def test_past_batches_are_let_go(edges, next_batch):
+    layer, kept = sptune.pyg.GCNConv(2, 2), len(by_content)
+    for _ in range(3 * ContentCache.MOST_OF_ONE_OWNER):
+        layer(torch.ones(N, 2), *next_batch(edges))
+    assert len(by_content) <= kept + ContentCache.MOST_OF_ONE_OWNER + 1
+
+
+def test_changed_weights_are_noticed(edges):
+    layer, x, weight = nn.GCNConv(5, 4), torch.randn(N, 5), torch.rand(E)
+    fast = sptune.pyg.accelerate(copy.deepcopy(layer))
+    for given in (edges, sptune.Graph.from_edge_index(edges, N)):
+        fast(x, given, weight)
+        weight.numpy()[:9] *= 3
+        torch.testing.assert_close(fast(x, given, weight), layer(x, edges, weight))
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bool])
+def test_weights_of_another_type(edges, dtype):
+    layer, inputs = LAYERS["gcn raw"](), (torch.randn(N, 5), edges, torch.rand(E).round().to(dtype))
+    expected = layer(*inputs)
+    torch.testing.assert_close(sptune.pyg.accelerate(layer)(*inputs), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_forward_mode_runs_pyg(edges):
+    layer = nn.GINConv(torch.nn.Identity())
+    with forward_ad.dual_level():
+        x = forward_ad.make_dual(torch.randn(N, 5), torch.randn(N, 5))
+        expected = forward_ad.unpack_dual(layer(x, edges))
+        found = forward_ad.unpack_dual(sptune.pyg.accelerate(layer)(x, edges))
+    torch.testing.assert_close(found, expected)

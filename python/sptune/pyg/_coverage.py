@@ -82,8 +82,8 @@ def reducer_of(layer: Any, covered: tuple[str, ...]) -> str:
     require(not any(getattr(layer, hooks) for hooks in _HOOKS), "hooks watch its messages")
     require(layer.flow == "source_to_target", f"flow is {layer.flow}")
     require(layer.node_dim in (0, -2), f"node_dim is {layer.node_dim}")
-    require(not torch._C._is_tracing(), "torch.jit is tracing it")
-    require(not torch._C._are_functorch_transforms_active(), "torch.func transforms it")
+    transformation = _checks.transformation()
+    require(transformation is None, f"{transformation} it")
     reducer = _REDUCERS.get(type(layer.aggr_module), "")
     require(reducer in covered, f"aggr is {layer.aggr}")
     return reducer

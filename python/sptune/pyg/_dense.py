@@ -19,6 +19,7 @@ def is_plain(linear: Any, x: Tensor) -> bool:
         or linear._forward_pre_hooks
         or linear._backward_hooks
         or linear._backward_pre_hooks
+        or torch.nn.modules.module._has_any_global_hook()  # type: ignore[no-untyped-call]
     )
     if hooked or type(linear) is not Linear or torch.is_autocast_enabled(x.device.type):
         return False

@@ -35,6 +35,9 @@ class Explanation(str):
         text.findings = findings
         return text
 
+    def __reduce__(self) -> tuple[type, tuple[list[Finding]]]:
+        return type(self), (self.findings,)
+
     def __repr__(self) -> str:
         return str(self)
 

@@ -51,14 +51,17 @@ def find(
     shape: Shape,
     recipe: Hashable = None,
     transform: Transform = lambda edges: (edges, None),
+    weight: Tensor | None = None,
 ) -> Fixed:
-    """`recipe` must hold all that `transform` depends on besides the edges."""
+    """`recipe` and `weight` must hold all that `transform` depends on besides the edges."""
+    if weight is not None:
+        recipe = (recipe, checksum(weight))
 
     def make() -> Fixed:
-        changed, weight = transform(_plain(for_pyg(edges, None)))
+        changed, values = transform(_plain(for_pyg(edges, None)))
         if is_adjacency(changed):
             return Graph(changed)._fixed
-        return Graph.from_edge_index(changed, weight=weight, shape=shape)._fixed
+        return Graph.from_edge_index(changed, weight=values, shape=shape)._fixed
 
     if isinstance(edges, Graph):
         if recipe is None:
@@ -68,7 +71,7 @@ def find(
     key = (recipe, shape, edges.layout, *contents)
     if edges.is_cuda:
         require_recurring(key)
-    return by_content.find(key, edges, make)
+    return by_content.find(key, edges if weight is None else weight, make)
 
 
 def _plain(edges: Tensor) -> Any:

@@ -10,7 +10,7 @@ from torch_geometric import nn
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import add_self_loops, remove_self_loops
 
-from sptune._fixed import Fixed, checksum
+from sptune._fixed import Fixed
 from sptune._graph import Graph
 from sptune._operators import attend, attend_by_scores, reduce_neighbours, relate
 from sptune.pyg import _graphs
@@ -56,6 +56,10 @@ class GCNConv(_Subclass, nn.GCNConv):
         normalize = self.normalize
         if is_adjacency(edges):
             weight = None
+        if weight is not None:
+            # Fixed values take the type of x, where PyG's result would take the wider one.
+            fits = weight.dtype != torch.float64 or x.dtype == torch.float64
+            require(weight.is_floating_point() and fits, f"edge_weight is of {weight.dtype}")
         learned = weight is not None and weight.requires_grad
         if normalize and (self.cached or learned or self._cached_edge_index is not None):
             normalized = self._cached_edge_index
@@ -76,13 +80,8 @@ class GCNConv(_Subclass, nn.GCNConv):
                 given = given.to(index.device)
             return gcn_norm(index, given, *options) if normalize else (index, given)
 
-        recipe = (
-            "gcn",
-            normalize and options,
-            x.dtype,
-            None if weight is None else checksum(weight),
-        )
-        return _graphs.find(edges, shape, recipe, transform), None
+        recipe = ("gcn", normalize and options, x.dtype)
+        return _graphs.find(edges, shape, recipe, transform, weight), None
 
 
 def _own_weights(edges: Any, x: Any) -> Tensor | None:
