@@ -141,12 +141,22 @@ class Exporter {
 
   std::string sizes() const {
     std::string text;
+    Names taken{"plan", "open", "run", "close"};
+    const auto define = [&](const std::string& word, int64_t size) {
+      if (!taken.insert(word).second) {
+        throw Error("the header would have {}_{} twice; rename the dimension {}", name_, word,
+                    word);
+      }
+      text += fmt::format("#define {}_{} INT64_C({})", name_, word, size);
+    };
     for (const auto& [dim, size] : workload_.dims) {
-      text += fmt::format("#define {}_{} INT64_C({})\n", name_, dim, size);
+      define(dim, size);
+      text += '\n';
     }
     for (const CallOperand& operand : operands_) {
-      text += fmt::format("#define {}_{}_size INT64_C({}) /* {} of {} */\n", name_, operand.name,
-                          operand.size(), to_string(operand.shape), to_string(workload_.dtype));
+      define(operand.name + "_size", operand.size());
+      text +=
+          fmt::format(" /* {} of {} */\n", to_string(operand.shape), to_string(workload_.dtype));
     }
     return text;
   }

@@ -142,6 +142,9 @@ def test_refusals(sptune):
     assert "--values fixed" in sptune.error(
         "export", "csr2bsr", "a.npz", "--values", "call", "-o", "out"
     )
+    for dim in ("run", "X_size"):
+        Path("k.sp").write_text(f"op k(X: [{dim}]) -> (Y: [{dim}]) {{\n  Y[i] = X[i]\n}}\n")
+        assert f"k_{dim} twice" in sptune.error("export", "k.sp", "--dim", f"{dim}=3", "-o", "out")
     sptune(*words, "k")
     build("XY", operands="at[1],at[1]")
     assert b"overlaps" in run(reals(43, 2)).stderr
