@@ -69,7 +69,7 @@ double time_calls(int calls, const std::function<void()>& queue) {
 double time_on_gpu(int ordinal, const std::function<void()>& queue) {
   const cuda::UsingDevice device(ordinal);
   const double once = time_calls(1, queue);
-  // No launch is faster, and an empty call must not take for ever to fill a turn.
+  // No launch is faster, and times are divided by one another.
   constexpr double kLeastSeconds = 1e-6;
   return std::max(once > kShortCall ? once : time_calls(kShortCallsTogether, queue), kLeastSeconds);
 }

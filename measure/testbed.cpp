@@ -68,7 +68,8 @@ double Testbed::time_turn(const Plan& plan) const {
     return first;
   }
   std::vector<double> times;
-  for (double spent = 0; spent < kTurnSeconds; spent += times.back()) {
+  // By the host's clock, since timing a call on a GPU takes far longer than a short kernel does.
+  for (const double end = clock_seconds() + kTurnSeconds; times.empty() || clock_seconds() < end;) {
     times.push_back(time_call(plan));
   }
   return median(std::move(times));
