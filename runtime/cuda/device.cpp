@@ -18,30 +18,21 @@ int device_of(int ordinal) {
   return device;
 }
 
-struct Context {
-  Handle context = nullptr;
-  Handle pool = nullptr;
+/// One handle for each GPU, made at its first use. Never released, since plans may outlive `main`.
+class OnePerGpu {
+ public:
+  Handle get(int ordinal, const std::function<void(Handle*)>& make) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = handles_.find(ordinal); found != handles_.end()) return found->second;
+    Handle made = nullptr;
+    make(&made);
+    return handles_[ordinal] = made;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<int, Handle> handles_;
 };
-
-Context open_context(int ordinal) {
-  Context opened;
-  driver().retain_primary_context(&opened.context, device_of(ordinal));
-  const PoolProperties properties{.location_id = ordinal};
-  driver().create_pool(&opened.pool, &properties);
-  uint64_t kept_bytes = UINT64_MAX;
-  driver().set_pool_attribute(opened.pool, kPoolReleaseThreshold, &kept_bytes);
-  return opened;
-}
-
-/// Never released, since plans may outlive `main`.
-Context context_of(int ordinal) {
-  static std::mutex mutex;
-  static auto& contexts = *new std::map<int, Context>;
-  const std::scoped_lock lock(mutex);
-  const auto found = contexts.find(ordinal);
-  return found != contexts.end() ? found->second
-                                 : contexts.emplace(ordinal, open_context(ordinal)).first->second;
-}
 
 }  // namespace
 
@@ -69,14 +60,26 @@ Target gpu_target(int ordinal) {
 }
 
 UsingDevice::UsingDevice(int ordinal) {
-  const Context context = context_of(ordinal);
-  pool_ = context.pool;
-  driver().push_context(context.context);
+  static auto& contexts = *new OnePerGpu;
+  driver().push_context(contexts.get(ordinal, [&](Handle* context) {
+    driver().retain_primary_context(context, device_of(ordinal));
+  }));
 }
 
 UsingDevice::~UsingDevice() {
   Handle popped = nullptr;
   driver().pop_context.unchecked(&popped);  // It fails only where the push would have.
+}
+
+Handle memory_pool(int ordinal) {
+  static auto& pools = *new OnePerGpu;
+  return pools.get(ordinal, [&](Handle* pool) {
+    const UsingDevice device(ordinal);
+    const PoolProperties properties{.location_id = ordinal};
+    driver().create_pool(pool, &properties);
+    uint64_t kept_bytes = UINT64_MAX;
+    driver().set_pool_attribute(*pool, kPoolReleaseThreshold, &kept_bytes);
+  });
 }
 
 void release_when_idle(int ordinal, const std::function<void()>& release) noexcept {

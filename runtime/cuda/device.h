@@ -17,13 +17,11 @@ class UsingDevice {
   explicit UsingDevice(int ordinal);
   UsingDevice(const UsingDevice&) = delete;
   ~UsingDevice();
-
-  /// Memory that a stream takes and returns in its own order. The pool keeps it for the next call.
-  Handle pool() const { return pool_; }
-
- private:
-  Handle pool_;
 };
+
+/// Memory that a stream takes and returns in its own order. The pool keeps it for the next call.
+/// Throws `Error` on a GPU without pools, as some virtual ones are.
+Handle memory_pool(int ordinal);
 
 /// For destructors: waits for the GPU's work, then calls `release` in its context. Failures are
 /// dropped, since after a fault, or once the driver has shut down, there is nothing to release.

@@ -52,6 +52,7 @@ Launcher::Module Launcher::load_image(const std::string& image) const {
 }
 
 void Launcher::upload(Prepared& prepared) {
+  if (prepared.workspace_bytes > 0) pool_ = memory_pool(ordinal_);
   std::vector<Tensor> arrays;
   for (const auto& [argument, packed] : prepared.arrays) {
     if (packed.uploaded->device != ordinal_)
@@ -86,7 +87,7 @@ void Launcher::operator()(const Prepared& prepared, const Tensors& inputs, const
   const UsingDevice device(ordinal_);
   Address workspace = 0;
   if (prepared.workspace_bytes > 0) {
-    driver().allocate_on_stream(&workspace, prepared.workspace_bytes, device.pool(), stream);
+    driver().allocate_on_stream(&workspace, prepared.workspace_bytes, pool_, stream);
   }
   for (const Prepared::Workspace& part : prepared.workspaces) {
     arguments[part.argument].scalar = static_cast<int64_t>(workspace) + part.offset;

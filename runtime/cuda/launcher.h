@@ -39,6 +39,7 @@ class Launcher {
   mutable std::optional<Module> unaligned_;
   mutable std::mutex compiling_;
   std::vector<Tensor> arrays_;
+  Handle pool_ = nullptr;  ///< Only if calls need a workspace.
 };
 
 }  // namespace sptune::cuda
