@@ -12,6 +12,10 @@ namespace {
 
 using ::testing::HasSubstr;
 
+constexpr const char* kSharing =
+    "split j 2 -> a b; split f 5 -> c e; reorder i h a b c e; cache_write h;"
+    "bind i block.x; bind c thread.x; cache_read X a shared";
+
 class GpuWorker : public ::testing::Test {
  protected:
   Measurement trial(const std::string& schedule) {
@@ -37,11 +41,25 @@ TEST_F(GpuWorker, AFaultingKernelCostsOneTrial) {
 }
 
 TEST_F(GpuWorker, AKernelThatDiffersFromTheCpuIsNotTimed) {
+  const Environment racing("STAND_IN_ALLOW_RACES", "1");
   const Environment dropped("STAND_IN_DROP_BARRIER", "1");
-  const std::string shared =
-      "split j 2 -> a b; split f 5 -> c e; reorder i h a b c e; cache_write h;"
-      "bind i block.x; bind c thread.x; cache_read X a shared";
-  EXPECT_EQ(trial(shared).status, Status::Wrong);
+  EXPECT_EQ(trial(kSharing).status, Status::Wrong);
+}
+
+TEST_F(GpuWorker, TheEmulatorFaultsOnADataRace) {
+  const Environment dropped("STAND_IN_DROP_BARRIER", "0");
+  const Measurement race = trial(kSharing);
+  EXPECT_EQ(race.status, Status::Crashed);
+  EXPECT_THAT(race.message, HasSubstr("CUDA_ERROR_LAUNCH_FAILED"));
+}
+
+TEST_F(GpuWorker, BarriersKeepSharedMemoryFromRacing) {
+  EXPECT_EQ(trial(kSharing).status, Status::Ok);
+}
+
+TEST_F(GpuWorker, NeedsNoPoolForAKernelWithoutTemporaries) {
+  const Environment failing("STAND_IN_FAIL", "cuMemPoolCreate");
+  EXPECT_EQ(trial("bind i block.x").status, Status::Ok);
 }
 
 TEST_F(GpuWorker, AScheduleForTheCpuIsRefused) {

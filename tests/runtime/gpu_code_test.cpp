@@ -95,11 +95,13 @@ class GpuTiles : public ::testing::Test {
 TEST_F(GpuTiles, IsRight) { EXPECT_TRUE(agrees()); }
 
 TEST_F(GpuTiles, IsWrongWithoutTheBarrierAfterFetching) {
+  const Environment racing("STAND_IN_ALLOW_RACES", "1");
   const Environment dropped("STAND_IN_DROP_BARRIER", "0");
   EXPECT_FALSE(agrees());
 }
 
 TEST_F(GpuTiles, IsWrongWithoutTheBarrierBeforeFetchingAgain) {
+  const Environment racing("STAND_IN_ALLOW_RACES", "1");
   const Environment dropped("STAND_IN_DROP_BARRIER", "1");
   EXPECT_FALSE(agrees());
 }

@@ -32,6 +32,7 @@ struct Fibre {
 struct Running {
   Triple block, threads;
   int dropped_barrier;
+  Races* races;
   const std::function<void()>* kernel;
   std::span<Fibre> fibres;
   unsigned current = 0;
@@ -99,16 +100,19 @@ bool try_barrier() {
   };
   if (!std::ranges::all_of(running.fibres, waits)) return false;
   for (Fibre& fibre : running.fibres) fibre.state = State::Ready;
+  if (running.races) running.races->pass_barrier();
   return true;
 }
 
 }  // namespace
 
 void run_block(const Triple& block, const Triple& threads, std::span<const unsigned> order,
-               int dropped_barrier, const std::function<void()>& kernel) {
+               int dropped_barrier, Races* races, const std::function<void()>& kernel) {
   static auto& fibres = *new std::vector<Fibre>;
   if (fibres.size() < order.size()) fibres.resize(order.size());
-  running = {block, threads, dropped_barrier, &kernel, std::span(fibres).first(order.size())};
+  running = {block, threads, dropped_barrier,
+             races, &kernel, std::span(fibres).first(order.size())};
+  if (races) races->start_block();
   for (Fibre& fibre : running.fibres) fibre.state = State::New;
 
   for (bool moved = true; moved;) {
@@ -159,11 +163,17 @@ uint32_t shuffle_butterfly(uint32_t members, uint32_t value, uint32_t distance, 
   return fibre.value;
 }
 
-void* locate(uint64_t address, uint64_t bytes, uint64_t alignment) {
+void* locate(uint64_t address, uint64_t bytes, uint64_t alignment, uint32_t writes,
+             uint32_t shared) {
   void* place = memory().find(address, bytes);
   if (!place) fault(kIllegalAddress, "{} bytes at {:#x} lie in no allocation", bytes, address);
   if (address % alignment != 0)
     fault(kMisalignedAddress, "{:#x} is no multiple of {}", address, alignment);
+  if (running.races &&
+      !running.races->allow(running.current, {address, bytes, writes != 0, shared != 0})) {
+    fault(kLaunchFailed, "a {} of {:#x} races with another thread's store",
+          writes != 0 ? "store" : "load", address);
+  }
   return place;
 }
 

@@ -5,6 +5,7 @@
 //   STAND_IN_FAIL=cuLaunchKernel    that function fails
 //   STAND_IN_FAULT=TEXT             a kernel faults if its image holds the text
 //   STAND_IN_DROP_BARRIER=0|1       the first or second of each pair of barriers is left out
+//   STAND_IN_ALLOW_RACES=1          a data race is no fault, and shows only in the results
 //   STAND_IN_CAPABILITY=70          in the place of 90
 #include <fmt/core.h>
 
@@ -201,7 +202,7 @@ ENTRY(cuMemsetD8_v2, Context, (Address to, unsigned char byte, size_t bytes), {
   device.streams[nullptr].emplace_back([=] { std::memset(bytes_at(to, bytes), byte, bytes); });
 })
 
-ENTRY(cuMemPoolCreate, Driver, (Handle * pool, const int* properties), {
+ENTRY(cuMemPoolCreate, Context, (Handle * pool, const int* properties), {
   constexpr std::array<int, 22> kPinnedOnDevice0 = {1, 0, 1, 0};
   require(std::ranges::equal(kPinnedOnDevice0, std::span(properties, 22)), kInvalidValue,
           "bad properties");
@@ -257,7 +258,8 @@ ENTRY(cuLaunchKernel, Context,
           Loaded& loaded = find(device.modules, place.first);
           require(!loaded.faults, kIllegalAddress, "");
           loaded.module.kernels.at(place.second)
-              .run({x, y, z}, values, std::stoi(setting("STAND_IN_DROP_BARRIER", "-1")));
+              .run({x, y, z}, values, std::stoi(setting("STAND_IN_DROP_BARRIER", "-1")),
+                   setting("STAND_IN_ALLOW_RACES").empty());
         });
       })
 

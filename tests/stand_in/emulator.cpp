@@ -19,6 +19,8 @@
 namespace stand_in {
 namespace {
 
+constexpr unsigned kSharedSpace = 3;
+
 llvm::orc::LLJIT& jit() {
   static llvm::orc::LLJIT* const instance = [] {
     llvm::InitializeNativeTarget();
@@ -73,12 +75,15 @@ void emulate(llvm::Function& function) {
     }
     llvm::Value* pointer = llvm::getLoadStorePointerOperand(&instruction);
     if (!pointer || pointer->getType()->getPointerAddressSpace() == 0) continue;
+    const bool writes = llvm::isa<llvm::StoreInst>(instruction);
+    const bool shared = pointer->getType()->getPointerAddressSpace() == kSharedSpace;
     llvm::Value* place =
         call_host(builder, thread::locate, builder.getPtrTy(),
                   {builder.CreatePtrToInt(pointer, builder.getInt64Ty()),
                    builder.getInt64(layout.getTypeStoreSize(llvm::getLoadStoreType(&instruction))),
-                   builder.getInt64(llvm::getLoadStoreAlignment(&instruction).value())});
-    instruction.setOperand(llvm::isa<llvm::LoadInst>(instruction) ? 0 : 1, place);
+                   builder.getInt64(llvm::getLoadStoreAlignment(&instruction).value()),
+                   builder.getInt32(writes ? 1 : 0), builder.getInt32(shared ? 1 : 0)});
+    instruction.setOperand(writes ? 1 : 0, place);
   }
 }
 
@@ -120,13 +125,16 @@ std::vector<unsigned> in_order(size_t count, int launch) {
 
 }  // namespace
 
-void Kernel::run(const Triple& blocks, const std::vector<uint64_t>& values, int dropped_barrier) {
+void Kernel::run(const Triple& blocks, const std::vector<uint64_t>& values, int dropped_barrier,
+                 bool finds_races) {
+  Races races;
   const std::vector<unsigned> order = in_order(threads[0] * threads[1] * threads[2], launches);
   for (const unsigned block : in_order(size_t{blocks[0]} * blocks[1] * blocks[2], launches++)) {
     for (const auto& [address, bytes] : shared)
       std::memset(memory().find(address, bytes), 0xff, bytes);
     run_block({block % blocks[0], block / blocks[0] % blocks[1], block / blocks[0] / blocks[1]},
-              threads, order, dropped_barrier, [&] { entry(values.data()); });
+              threads, order, dropped_barrier, finds_races ? &races : nullptr,
+              [&] { entry(values.data()); });
   }
 }
 

@@ -19,7 +19,8 @@ struct Kernel {
 
   /// Blocks and threads go forwards, backwards or at random, changing from one launch to the next.
   /// Throws `Failure` on a fault.
-  void run(const Triple& blocks, const std::vector<uint64_t>& values, int dropped_barrier);
+  void run(const Triple& blocks, const std::vector<uint64_t>& values, int dropped_barrier,
+           bool finds_races);
 };
 
 struct Module {

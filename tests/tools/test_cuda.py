@@ -40,6 +40,7 @@ def test_a_tuned_record_is_found_and_run_on_that_gpu_only(sptune, on_gpu):
 
 def test_check_passes_and_can_fail(on_gpu, monkeypatch):
     assert on_gpu("check", "gemm")[0]["ok"]
+    monkeypatch.setenv("STAND_IN_ALLOW_RACES", "1")
     monkeypatch.setenv("STAND_IN_DROP_BARRIER", "0")
     assert not on_gpu("check", "gemm", status=1)[0]["ok"]
 
