@@ -21,7 +21,10 @@ void check(cusparseStatus_t status) {
 cusparseHandle_t library() {
   static cusparseContext* const handle = [] {
     cusparseHandle_t made = nullptr;
-    return cusparseCreate(&made) == CUSPARSE_STATUS_SUCCESS ? made : nullptr;
+    const cusparseStatus_t status = cusparseCreate(&made);
+    if (status == CUSPARSE_STATUS_SUCCESS) return made;
+    fmt::print(stderr, "cuSPARSE cannot start: {}\n", cusparseGetErrorString(status));
+    return cusparseHandle_t{};
   }();
   return handle;
 }
@@ -62,16 +65,19 @@ struct Kept {
 /// `call` gives its first argument the product's arguments, then its second.
 template <typename Call>
 void add_rival(std::vector<GpuRival>& rivals, const std::string& name,
-               const std::shared_ptr<Kept>& kept, Call call, auto size, auto preprocess, auto run) {
+               const std::shared_ptr<Kept>& kept, Call call, auto size, auto preprocess,
+               auto run) try {
   size_t bytes = 0;
-  if (call(size, &bytes) != CUSPARSE_STATUS_SUCCESS) return;
+  check(call(size, &bytes));
   kept->buffer =
       cuda::allocate(DType::I64, {static_cast<int64_t>(bytes / 8 + 1)}, kept->values.device);
   if (const cusparseStatus_t status = call(preprocess, kept->buffer.data);
       status != CUSPARSE_STATUS_NOT_SUPPORTED)
     check(status);
-  if (call(run, kept->buffer.data) == CUSPARSE_STATUS_NOT_SUPPORTED) return;
+  check(call(run, kept->buffer.data));
   rivals.push_back({name, [=] { check(call(run, kept->buffer.data)); }});
+} catch (const Error& failure) {
+  fmt::print(stderr, "{} is left out: {}\n", name, failure.what());
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ struct Options {
   int rounds = 15;
 };
 
-/// Those whose results are right. A wrong result of ours ends the run.
+/// Those whose results are right. A wrong result of ours fails the row.
 std::vector<GpuRival> checked(const Workload& workload, const Operands& operands,
                               std::vector<GpuRival> rivals) {
   const Tensors expected = allocate_outputs(workload);
@@ -110,16 +110,16 @@ std::optional<double> contest(const std::string& op, const std::string& source,
       std::ranges::min_element(times, {}, [](const auto& time) { return time.second; });
   fmt::print("| {} | {} | {} | {} | {} ({} failed) | {:.0f} | {:.1f} | {:.1f} | {} |\n", op,
              source.starts_with("gen:") ? source : std::filesystem::path(source).stem().string(),
-             graph.entries(), width, tuned.trials, tuned.failures, 1e3 * best.pack_seconds(),
+             graph.entries(), width, tuned.trials, tuned.failures, 1e3 * tuned.pack_seconds,
              1e6 * untuned, 1e6 * ours,
              times.empty() ? "missing | "
-                           : fmt::format("{:.1f} ({}) | {:.2f}", 1e6 * peer->second, peer->first,
-                                         peer->second / ours));
+                           : fmt::format("{:.1f} ({}, best of {}) | {:.2f}", 1e6 * peer->second,
+                                         peer->first, times.size(), peer->second / ours));
   std::fflush(stdout);
   return times.empty() ? std::nullopt : std::optional(peer->second / ours);
 }
 
-/// False if any row failed.
+/// False if any row failed, or had no peer.
 bool run(const Options& options) {
   const double end = clock_seconds() + options.seconds;
   fmt::print(
@@ -140,8 +140,9 @@ bool run(const Options& options) {
         const double seconds =
             std::max(0.8 * (end - clock_seconds()) / static_cast<double>(rows_left--), 1.0);
         try {
-          if (const auto ratio = contest(op, source, graph, width, seconds, options))
-            logs[op].push_back(std::log(*ratio));
+          const auto ratio = contest(op, source, graph, width, seconds, options);
+          if (ratio) logs[op].push_back(std::log(*ratio));
+          all_ran = all_ran && ratio;
         } catch (const Error& failure) {
           fmt::print(stderr, "{} on {} at F={}: {}\n", op, source, width, failure.what());
           all_ran = false;
