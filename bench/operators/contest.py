@@ -18,7 +18,9 @@ TURN_SECONDS = 0.005
 # A call this long gains nothing from a warm-up, and is timed in fewer rounds.
 LONG_SECONDS = 0.05
 LONG_ROUNDS = 3
-# A peer that is this many times slower than the fastest one is not timed again.
+# Forms that few programs use for these operators.
+UNUSUAL = ("embedding_bag", "torch, search kept")
+# A peer that is this many times slower than the fastest usual one is not timed again.
 HOPELESS = 2.5
 
 Timer = Callable[[int, bool], float]
@@ -31,6 +33,10 @@ class Timing:
     is_peer: bool = True
     status: str = "timed"  # Or dropped, skipped, missing.
     samples: list[float] = field(default_factory=list)
+
+    @property
+    def is_usual(self) -> bool:
+        return self.is_peer and self.library not in UNUSUAL
 
     @property
     def seconds(self) -> float:
@@ -70,7 +76,7 @@ class Contest:
 
     def run(self, rounds: int) -> list[Timing]:
         """Each rival's first timing sets its calls a turn, and counts only if it is the last."""
-        fastest = min((t.seconds for t in self.timings if t.is_peer), default=math.inf)
+        fastest = min((t.seconds for t in self.timings if t.is_usual), default=math.inf)
         running = []
         for timing, timer in self._timers:
             if timing.is_peer and timing.seconds > HOPELESS * fastest:

@@ -1,8 +1,8 @@
 """Sparse matrices times dense ones."""
 
-import subprocess
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import scipy.sparse
 import torch
@@ -65,8 +65,8 @@ def unweighted(plan: Planner, a: Matrix, width: int, reduce: str) -> Iterator[Ca
 
 def bf16(plan: Planner, a: Matrix, width: int) -> Iterator[Case]:
     """Only where X in f32 outgrows the last cache."""
-    cache = subprocess.check_output(["getconf", "LEVEL3_CACHE_SIZE"], text=True).strip()
-    if 4 * a.shape[1] * width <= int(cache or 0):
+    cache = Path("/sys/devices/system/cpu/cpu0/cache/index3/size").read_text()
+    if 4 * a.shape[1] * width <= 1024 * int(cache.strip("K\n")):
         return
     graph, x = a.graph(random_reals(a.nnz)), random_reals(a.shape[1], width).bfloat16()
     ours = plan("spmm", graph, F=width, dtype="bf16")

@@ -8,8 +8,6 @@ from operators.contest import Timing
 
 FASTEST = "Fastest peer"
 USUAL = "Fastest usual peer"
-# Forms that few programs use for these operators.
-UNUSUAL = ("embedding_bag", "torch, search kept")
 LEGEND = """\
 Each ratio is a rival's time over sptune's, in the library's fastest form. `~` marks a peer that \
 was far behind the fastest and so was timed once; `skipped` one that would need over 8 GB."""
@@ -33,7 +31,7 @@ class Result:
 
     def best(self, column: str) -> Timing | None:
         peers = [t for t in self.timings if t.is_peer]
-        rivals = {FASTEST: peers, USUAL: [t for t in peers if t.library not in UNUSUAL]}.get(
+        rivals = {FASTEST: peers, USUAL: [t for t in peers if t.is_usual]}.get(
             column, [t for t in self.timings if t.library == column]
         )
         return min(rivals, key=lambda timing: timing.seconds, default=None)
