@@ -117,9 +117,11 @@ int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
     const auto limit = shape_.loop(loop).limit;
     const bool on_entries = !limit && shape_.walks(loop);
     const int room = std::max(registers / accumulators, 1);
+    // Each set of a group's rows unrolls its own copy of the entries.
+    const auto most_entries = std::bit_floor<unsigned>(std::min(room, 8 / group_rows()));
     const int most = index + 1 < sides.size() ? std::min(room, 4)
-                     : on_entries ? static_cast<int>(std::bit_floor<unsigned>(std::min(room, 8)))
-                                  : room;
+                     : on_entries             ? static_cast<int>(most_entries)
+                                              : room;
     const auto fit = [&](int size) {
       return limit ? even_tile(*limit, std::min(size, most)) : std::min(size, most);
     };
