@@ -24,7 +24,7 @@ def plan(
     *,
     dtype: Any = None,
     values: Values | None = None,
-    target: str | None = None,
+    target: Any = None,
     threads: int | None = None,
     db: PathLike | None = None,
     calls: int = _core.DEFAULT_CALLS,
@@ -39,8 +39,8 @@ def plan(
     array, only the shape and type are used. `values` says whether the graph's values are absent,
     fixed or given with each call, and `calls` how many calls will share the cost of packing.
     """
+    where = (_take_target(target, keywords), _threads(threads))
     workload = _workload(op, _as_graph(graph), dtype, values, keywords, generate_missing=False)
-    where = (_target(target, keywords), _threads(threads))
     if schedule is None:
         require = _core.tuned_is_required()
         return _core.look_up(workload, *where, _log(db), _calls(calls), require)
@@ -56,7 +56,7 @@ def tune(
     *,
     dtype: Any = None,
     values: Values | None = None,
-    target: str | None = None,
+    target: Any = None,
     threads: int | None = None,
     db: PathLike | None = None,
     calls: int = _core.DEFAULT_CALLS,
@@ -73,10 +73,11 @@ def tune(
     processes, on generated data.
     """
     graph = _as_graph(graph)
+    target = _take_target(target, keywords)
     return search(
         _workload(op, graph, dtype, values, keywords, generate_missing=True),
         graph_name="" if graph is None else graph.name,
-        target=_target(target, keywords),
+        target=target,
         threads=_threads(threads),
         db=db,
         calls=calls,
@@ -124,9 +125,14 @@ def _as_graph(graph: Any) -> Graph | None:
     return graph if graph is None or isinstance(graph, Graph) else Graph(graph)
 
 
-def _target(target: str | None, keywords: dict[str, Any]) -> str:
-    """That asked for, else the GPU of an operand, else the CPU."""
-    if target is not None:
+def _take_target(target: Any, keywords: dict[str, Any]) -> str:
+    """That asked for, else the GPU of an operand, else the CPU.
+
+    An array is the operator's own operand of that name, and joins `keywords`.
+    """
+    if hasattr(target, "shape"):
+        keywords["target"] = target
+    elif target is not None:
         return str(target)
     return max(map(_checks.target_of, keywords.values()), default="cpu")
 

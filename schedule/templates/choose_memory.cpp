@@ -28,8 +28,9 @@ void StagePlanner::choose_memory_steps() {
   const Expr target = table().sinks[0].target;
   const int64_t bytes = table().attachment ? 0 : bytes_of(draft_.tables(), target->name);
   const bool by_entry = draft_.tables().workload->program.operand(name_).levels > 0;
-  const bool streams = bytes > target_.l2_bytes && !by_entry && !vector_.empty() &&
-                       shape_.stride(target, vector_) == 1 &&
+  // What fits in the threads' own caches is best left there for whatever reads it next.
+  const bool streams = bytes > target_.l2_bytes * target_.threads && !by_entry &&
+                       !vector_.empty() && shape_.stride(target, vector_) == 1 &&
                        choose("stream", {0, 1}, bytes > target_.l3_bytes ? 1 : 0) == 1;
   if (streams) add("stream", {});
   if (!streams && bytes > 0) choose_prefetch(target);
