@@ -74,6 +74,11 @@ void emit_store(llvm::IRBuilderBase& builder, const Access& access, Value* value
   if (access.address->getType()->isVectorTy()) {
     builder.CreateMaskedScatter(value, access.address, kUnaligned, lanes->mask);
   } else if (!lanes || !lanes->mask || (access.buffer.padded && may_ignore_mask(access))) {
+    if (streaming && access.buffer.dtype == DType::BF16) {
+      // Else LLVM merges the narrowing into the store, and forgets that it streams.
+      llvm::Type* words = llvm::FixedVectorType::get(builder.getFloatTy(), lanes->count / 2);
+      value = builder.CreateArithmeticFence(builder.CreateBitCast(value, words), words);
+    }
     llvm::StoreInst* store = builder.CreateAlignedStore(value, access.address, kUnaligned);
     if (!streaming) return;
     store->setAlignment(

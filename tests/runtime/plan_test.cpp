@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "core/io/graph_source.h"
 #include "core/workload/arguments.h"
+#include "ops/catalogue.h"
 #include "runtime/cases.h"
 
 namespace sptune::test {
@@ -19,6 +20,7 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::ThrowsMessage;
 
 std::vector<double> numbers(const Tensor& tensor) {
@@ -34,6 +36,21 @@ std::vector<double> result_of(const Plan& plan, const Tensors& inputs) {
   const Tensors outputs = allocate_outputs(plan.workload());
   plan(inputs, outputs);
   return numbers(outputs.at("Y"));
+}
+
+TEST(Streaming, ReachesTheMachineCodeInEveryType) {
+  const std::string tile = "split f 16 -> tile lane; reorder tile j lane; vectorize lane";
+  for (const DType dtype : {DType::F32, DType::F64, DType::BF16, DType::F16}) {
+    const Workload workload = make_workload({.program = load_operator("spmm"),
+                                             .graph = load_graph("gen:mesh,nodes=16").tensor,
+                                             .dims = {{"F", 32}},
+                                             .dtype = dtype});
+    const auto code = [&](const std::string& more) {
+      return show_stage(workload, parse_schedule(tile + "; cache_write tile" + more), "asm");
+    };
+    EXPECT_THAT(code("; stream"), HasSubstr("movnt")) << to_string(dtype);
+    EXPECT_THAT(code(""), Not(HasSubstr("movnt"))) << to_string(dtype);
+  }
 }
 
 /// SpMM on two threads, under the parameter's schedule.
