@@ -123,7 +123,7 @@ Value* Expressions::binary(const Expr& expr) {
 Value* Expressions::read(const Expr& load) {
   const Expr& index = load->args[0];
   if (!varies(index) || is_contiguous(index)) return emit_load(b_, access(load));
-  const bool whole = !lanes_->mask || (buffers.at(load->name).is_private && !lanes_->conditional);
+  const bool whole = may_ignore_mask({.buffer = buffers.at(load->name), .lanes = lanes()});
   const auto count = static_cast<int>(whole ? lanes_->count : lanes_->leading);
   auto offsets =
       count > 0 ? offsets_along(index, lane_variable_, count, std::min<int>(2 * count, kMaxLanes))

@@ -34,10 +34,6 @@ Value* plain_load(llvm::IRBuilderBase& builder, llvm::Type* type, const Access& 
   return load;
 }
 
-bool may_ignore_mask(const Access& access) {
-  return !access.lanes->mask || (access.buffer.is_private && !access.lanes->conditional);
-}
-
 Value* load_stored(llvm::IRBuilderBase& builder, const Access& access) {
   llvm::Type* element = stored_type(builder, access.buffer.dtype);
   if (!access.lanes) return plain_load(builder, element, access);
@@ -57,6 +53,10 @@ Value* load_stored(llvm::IRBuilderBase& builder, const Access& access) {
 }
 
 }  // namespace
+
+bool may_ignore_mask(const Access& access) {
+  return !access.lanes->mask || (access.buffer.is_private && !access.lanes->conditional);
+}
 
 llvm::Type* stored_type(llvm::IRBuilderBase& builder, DType dtype) {
   if (dtype == DType::F32) return builder.getFloatTy();

@@ -35,6 +35,9 @@ struct Access {
   const Lanes* lanes = nullptr;    ///< Null for a single element.
 };
 
+/// Whether a vector access may touch the memory of every lane.
+bool may_ignore_mask(const Access& access);
+
 llvm::Type* stored_type(llvm::IRBuilderBase& builder, DType dtype);
 
 /// Gives the type that is computed in. Lanes that do not take part hold anything.
