@@ -22,6 +22,7 @@ auto without_gil(Body body) {
 }
 
 void bind_structures(nb::module_& module);
+void bind_operators(nb::module_& module);
 void bind_workloads(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_tuning(nb::module_& module);

@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   module.attr("VERSION") = SPTUNE_VERSION;
   sptune::bind_structures(module);
+  sptune::bind_operators(module);
   sptune::bind_workloads(module);
   sptune::bind_plans(module);
   sptune::bind_tuning(module);

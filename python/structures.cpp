@@ -147,7 +147,6 @@ void bind_workloads(nb::module_& module) {
                          : nb::make_tuple(0, 0);
       });
 
-  module.def("parameters", [](std::string_view op) { return load_operator(op).settings; });
   module.def(
       "make_workload",
       [](std::string_view op, const Settings& settings, std::optional<SparseTensor> graph,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/io/words.h"
+#include "core/language/gradient.h"
 #include "core/language/program.h"
 #include "core/language/scope.h"
 #include "core/language/suggestion.h"
@@ -44,7 +45,8 @@ Choice read_choice(const Declaration& declared, const std::string& text) {
     if (choice.word == text) return choice;
     words.push_back(choice.word);
   }
-  throw Error("{} must be one of {}, not '{}'", declared.name, listing(words), text);
+  throw Error("{} must be one of {}, not '{}'{}", declared.name, listing(words), text,
+              suggestion(text, words));
 }
 
 AxisKind axis_kind(std::string_view word) {
@@ -87,7 +89,9 @@ class Elaborator {
     for (const Declaration& declared : definition.parameters) names.push_back(declared.name);
     for (const auto& [name, text] : settings) {
       if (std::ranges::count(names, name) > 0) continue;
-      throw Error("{} has no parameter '{}' (it has {}){}", definition.name, name, listing(names),
+      const std::string declared = listing(names);
+      names.emplace_back(kGradientSetting);
+      throw Error("{} has no parameter '{}' (it has {}){}", definition.name, name, declared,
                   suggestion(name, names));
     }
   }
@@ -328,8 +332,13 @@ Program parse_program(std::string_view text, std::string_view origin, const Sett
   }
   Program program{.origin = std::string(origin), .text = plain_text(text)};
   const Definition definition = parse_definition(program.text, origin);
-  Elaborator(program).elaborate(definition, settings);
-  return program;
+  Settings declared = settings;
+  const bool is_own =
+      std::ranges::count(definition.parameters, kGradientSetting, &Declaration::name) > 0;
+  Settings::node_type gradient;
+  if (!is_own) gradient = declared.extract(std::string(kGradientSetting));
+  Elaborator(program).elaborate(definition, declared);
+  return gradient ? gradient_of(program, gradient.mapped()) : program;
 }
 
 }  // namespace sptune

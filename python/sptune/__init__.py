@@ -18,6 +18,7 @@ from sptune._operators import (
     spmm,
 )
 from sptune._plans import plan, tune
+from sptune._run import run
 from sptune._tuning import tuning
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "gat",
     "plan",
     "rgcn",
+    "run",
     "scatter_nd",
     "sddmm",
     "segment_reduce",

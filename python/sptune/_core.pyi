@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 COMPILER_VERSION: int
 DEFAULT_CALLS: int
+GRADIENT: str
 VERSION: str
 
 class Structure:
@@ -135,7 +136,10 @@ def from_csr(
 def from_coordinates(
     shape: list[int], axes: list[NDArray[np.int32]], values: Any, /
 ) -> Structure: ...
-def parameters(op: str, /) -> dict[str, str]: ...
+def parameters(op: str, /) -> list[str]: ...
+def dimensions(op: str, settings: dict[str, str], /) -> list[str]: ...
+def array_operands(op: str, settings: dict[str, str], /) -> tuple[list[str], list[str]]: ...
+def suggestion(typed: str, names: list[str], /) -> str: ...
 def make_workload(
     op: str,
     settings: dict[str, str],

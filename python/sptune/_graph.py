@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sptune import _checks, _core
+from sptune import _checks, _core, _spelling
 from sptune._fixed import Fixed
 
 
@@ -25,6 +25,7 @@ class Graph:
     ``relabel``, ``node_names`` has the name of each row, and so has the file ``mapping``.
     """
 
+    @_spelling.suggesting
     def __init__(
         self,
         source: Any,
@@ -77,6 +78,7 @@ class Graph:
         self._fixed = Fixed(self._structure, name=self.name)
 
     @classmethod
+    @_spelling.suggesting
     def from_edge_index(
         cls,
         edge_index: Any,
@@ -102,6 +104,7 @@ class Graph:
         return cls(_from_coordinates(shape, axes, weight))
 
     @classmethod
+    @_spelling.suggesting
     def from_coordinates(cls, shape: Sequence[int], coordinates: Any, weight: Any = None) -> Self:
         """A tensor of two or more axes, from one array of coordinates for each."""
         return cls(_from_coordinates(shape, _numbered(coordinates), weight))

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from sptune import _checks, _kernels
+from sptune import _checks, _kernels, _spelling
 from sptune._fixed import Fixed, by_content, checksum, host_integers
 from sptune._graph import Graph
 
@@ -29,7 +29,11 @@ def _outside_compile(function: Callable[Arguments, Result]) -> Callable[Argument
         torch = sys.modules.get("torch")
         compiling = torch is not None and torch.compiler.is_compiling()
         run = torch.compiler.disable(function) if torch and compiling else function
-        return run(*args, **kwargs)
+        try:
+            return run(*args, **kwargs)
+        except TypeError:
+            _spelling.check_keywords(function, kwargs)
+            raise
 
     return wrapper
 
@@ -167,14 +171,18 @@ def apply(
     **dims: int,
 ) -> Any:
     """Runs the operator, and records it for autograd if an operand needs that."""
-    if _checks.is_torch(next(iter(operands.values()))) and (active := _checks.transformation()):
-        raise NotImplementedError(f"{active} this call of {op}, and cannot see into its kernel")
-    tracked = any(getattr(operand, "requires_grad", False) for operand in operands.values())
-    if not (tracked and sys.modules["torch"].is_grad_enabled()):
+    if not needs_gradient(op, operands):
         return _kernels.run(op, fixed, settings, operands, **dims)
     from sptune import _gradients  # Imports torch, which the caller evidently has.
 
     return _gradients.record(op, fixed, settings, operands, ties, dims)
+
+
+def needs_gradient(op: str, operands: dict[str, Any]) -> bool:
+    if _checks.is_torch(next(iter(operands.values()))) and (active := _checks.transformation()):
+        raise NotImplementedError(f"{active} this call of {op}, and cannot see into its kernel")
+    tracked = any(getattr(operand, "requires_grad", False) for operand in operands.values())
+    return tracked and sys.modules["torch"].is_grad_enabled()
 
 
 def _matrix(graph: Any) -> Fixed:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sptune import _checks, _core
+from sptune import _checks, _core, _spelling
 from sptune._graph import Graph
 
 PathLike = str | os.PathLike[str]
@@ -121,6 +121,10 @@ def search(
         tuning_runs += 1
 
 
+def setting_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _as_graph(graph: Any) -> Graph | None:
     return graph if graph is None or isinstance(graph, Graph) else Graph(graph)
 
@@ -178,7 +182,7 @@ def _workload(
     generate_missing: bool,
 ) -> _core.Workload:
     parameters = _core.parameters(os.fspath(op))
-    settings, structures, operands, dims = {}, {}, {}, {}
+    settings, structures, operands, numbers, dims = {}, {}, {}, {}, {}
     for name, value in keywords.items():
         if isinstance(value, Graph):
             structures[name] = value._structure
@@ -187,15 +191,22 @@ def _workload(
             operands[name] = value.cpu() if kept else value
         elif isinstance(value, np.ndarray | list):
             operands[name] = np.asarray(value) if isinstance(value, list) else value
-        elif name in parameters:
-            settings[name] = str(value).lower() if isinstance(value, bool) else str(value)
-        elif isinstance(value, int | np.integer):
-            dims[name] = _checks.whole_number(name, value, most=_MAX_COUNT)
+        elif name in parameters or name == _core.GRADIENT:
+            settings[name] = setting_text(value)
         else:
+            numbers[name] = value
+    if numbers:
+        known = parameters + _core.dimensions(os.fspath(op), settings)
+        unknown = [name for name in numbers if name not in known]
+        if unknown:
+            _spelling.check_keywords(tune if generate_missing else plan, unknown, known)
+    for name, value in numbers.items():
+        if not isinstance(value, int | np.integer):
             raise TypeError(
                 f"{name}={value!r} is not a whole number, an array or a Graph, nor a parameter "
                 f"of {op} (which has {', '.join(parameters) or 'none'})"
             )
+        dims[name] = _checks.whole_number(name, value, most=_MAX_COUNT)
     return _core.make_workload(
         os.fspath(op),
         settings=settings,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sptune import _kernels, _plans
+from sptune import _kernels, _plans, _spelling
 from sptune._kernels import Kernel
 
 # This many graphs of one size, each seen once, are taken for mini-batches.
@@ -52,6 +52,7 @@ def _are_batches(kernels: dict[Kernel, None]) -> bool:
     return len({kernel.family for kernel in kernels}) >= _BATCHES
 
 
+@_spelling.suggesting
 @contextlib.contextmanager
 def tuning(
     seconds: float | None = None,
