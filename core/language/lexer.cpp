@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/language/habits.h"
 
 namespace sptune {
 namespace {
@@ -56,7 +57,8 @@ Token next_token(std::string_view rest, Place place, std::string_view origin) {
   }
   fail_at(origin, place,
           first > ' ' && first <= '~'
-              ? fmt::format("unexpected character '{}'", first)
+              ? fmt::format("unexpected character '{}'{}", first,
+                            remedy_for_habit("", rest.substr(0, 1), ""))
               : fmt::format("unexpected byte 0x{:02x}", static_cast<uint8_t>(first)));
 }
 

@@ -40,13 +40,21 @@ void Scope::add_parameter(const Declaration& declared, ParameterValue parameter)
 void Scope::fail_unknown(const Syntax& syntax, std::string_view wanted) const {
   if (const auto known = meanings_.find(syntax.text); known != meanings_.end()) {
     if (known->second == kVariable && syntax.kind == Kind::Name) {
-      fail(syntax.place, "the variable '{}' is not bound here", syntax.text);
+      fail(syntax.place,
+           "the variable '{}' is not bound here; a reduction ends at + or -, unless its value is "
+           "in parentheses",
+           syntax.text);
     }
     fail(syntax.place, "expected {}, but '{}' is {}", wanted, syntax.text, known->second);
   }
   std::vector<std::string> names;
   for (const auto& known : meanings_) names.push_back(known.first);
-  fail(syntax.place, "unknown name '{}'{}", syntax.text, suggestion(syntax.text, names));
+  std::string remedy = suggestion(syntax.text, names);
+  if (remedy.empty() && in_index_ && !bound_.empty()) {
+    remedy = fmt::format(
+        "; a variable must be the target's or a reduction's, as in sum({} in A[i])", syntax.text);
+  }
+  fail(syntax.place, "unknown name '{}'{}", syntax.text, remedy);
 }
 
 const Operand& Scope::operand(const Syntax& syntax) const {
@@ -137,7 +145,8 @@ std::vector<Axis> Scope::structure_levels(const Syntax& access) {
     program_.views.push_back({access.text, View::Kind::Transpose, base.name});
   } else if (const Operand& base = operand(access); !base.owns_structure()) {
     fail(access.place, "{} declares no sparse or ragged axis{}", base.name,
-         base.structure.empty() ? "" : "; its entries are those of " + base.structure);
+         base.structure.empty() ? ", as in [M, sparse N]"
+                                : "; its entries are those of " + base.structure);
   }
   return level_axes(program_, access.text);
 }

@@ -69,7 +69,9 @@ Expr Scope::expression(const Syntax& syntax, Want want) {
 
 Expr Scope::number(const Syntax& syntax, Want want) {
   const Expr value = expression(syntax, want);
-  if (value->type == Type::Bool) fail(syntax.place, "expected a number, but this is a condition");
+  if (value->type == Type::Bool) {
+    fail(syntax.place, "expected a number, but this is a condition; write if c then 1 else 0");
+  }
   return value;
 }
 

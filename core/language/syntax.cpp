@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/language/functions.h"
+#include "core/language/habits.h"
 #include "core/language/lexer.h"
 #include "core/language/suggestion.h"
 
@@ -61,16 +62,19 @@ class Parser {
     return true;
   }
 
-  void expect(std::string_view word) {
-    if (!accept(word)) fail_expecting(fmt::format("'{}'", word));
+  void expect(std::string_view word, std::string_view remedy = "") {
+    if (!accept(word)) fail_expecting(fmt::format("'{}'", word), remedy);
   }
 
-  [[noreturn]] void fail_expecting(std::string_view wanted) const {
+  [[noreturn]] void fail_expecting(std::string_view wanted, std::string_view remedy = "") const {
     const Token& found = peek();
+    const std::string_view before = next_ > 0 ? tokens_[next_ - 1].text : "";
+    std::string advice = remedy_for_habit(before, found.text, peek(1).text);
+    if (advice.empty()) advice = remedy;
     fail_at(origin_, found.place,
             found.kind == Token::Kind::End
                 ? fmt::format("expected {}, but the text ends", wanted)
-                : fmt::format("expected {}, but found '{:.64}'", wanted, found.text));
+                : fmt::format("expected {}, but found '{:.64}'{}", wanted, found.text, advice));
   }
 
   const Token& name() {
@@ -160,11 +164,11 @@ class Parser {
   }
 
   void operands(Role role) {
-    expect("(");
+    expect("(", "; a signature reads op name(A: [M, sparse N], X: [N]) -> (Y: [M])");
     if (accept(")")) return;
     do {
       const Token& token = new_name();
-      expect(":");
+      expect(":", "; an operand has a shape, such as [N, F], or [] for a number");
       OperandSyntax operand{std::string(token.text), token.place, role, shape()};
       if (accept("of")) {
         operand.holds_tuples = accept("tuple");
@@ -197,6 +201,11 @@ class Parser {
       Syntax levels = expression();
       expect("]");
       return node(Kind::Prefix, token, std::move(levels));
+    }
+    if (token.kind == Token::Kind::Name && peek(1).kind == Token::Kind::Name) {
+      take();
+      const std::vector<std::string> kinds{"sparse", "ragged", "fixed"};
+      fail_expecting("',' or ']'", suggestion(token.text, kinds));
     }
     Syntax extent = expression();
     const Kind kind = accept("?") ? Kind::OptionalAxis : Kind::Axis;
@@ -231,6 +240,7 @@ class Parser {
     }
     if (first.kind != Token::Kind::Name) fail_expecting("a statement or '}'");
     new_name();
+    if (!at({"["})) fail_expecting("'['", "; a statement names its variables, as in n[i] = ...");
     Syntax binders = node(Kind::List, first, enclosed("[", &Parser::binder, "]"));
     expect("=");
     return node(Kind::Assign, first, std::move(binders), expression());
@@ -297,6 +307,7 @@ class Parser {
 
   Syntax access() {
     const Token& token = name();
+    if (!at({"["})) fail_expecting("'['", fmt::format("; name the row, as in {}[i]", token.text));
     return node(Kind::Access, token, enclosed("[", &Parser::expression, "]"));
   }
 
@@ -312,7 +323,7 @@ class Parser {
     if (find_function(meaning) != nullptr) return false;
     fail_at(origin_, token.place,
             fmt::format("'{}' is neither a function nor a reducer{}", meaning,
-                        suggestion(meaning, function_and_reducer_names())));
+                        remedy_for_call(meaning)));
   }
 
   Syntax reduction(const Token& reducer) {
@@ -326,7 +337,10 @@ class Parser {
     Syntax binders = node(Kind::List, reducer, separated(&Parser::binder));
     Syntax guard = accept("if") ? expression() : Syntax{};
     Syntax start = accept("from") ? expression() : Syntax{};
-    if (!accept(")")) fail_expecting("')' after the reduction's variables");
+    if (!accept(")")) {
+      fail_expecting("')' after the reduction's variables",
+                     "; the value follows them, as in sum(j in A[i]) X[j, f]");
+    }
     return node(Kind::Reduce, reducer, std::move(binders), std::move(guard), std::move(start),
                 nested(&Parser::product));
   }

@@ -182,7 +182,7 @@ struct Mistake {
 TEST(Mistakes, InTheSyntax) {
   const std::vector<Mistake> mistakes{
       {"", "1:1: expected 'param', 'dim' or 'op', but the text ends"},
-      {"op f(X: [N]) @", "1:14: unexpected character '@'"},
+      {"op f(X: [N]) $", "1:14: unexpected character '$'"},
       {"# é\né", "2:1: unexpected byte 0xc3"},
       {"op in", "1:4: expected a name, but found 'in'"},
       {"op f(X': [N])", "1:6: expected a name without the mark of a transpose, but found 'X''"},
@@ -194,6 +194,29 @@ TEST(Mistakes, InTheSyntax) {
       {"op f() -> (Y: []) { Y[] = 1 } op", "1:31: expected the end of the text, but found 'op'"},
   };
   for (const auto& [text, message] : mistakes) EXPECT_EQ(error_of(text), "f.sp:" + message);
+}
+
+TEST(Mistakes, FromOtherLanguagesGetARemedy) {
+  const std::vector<Mistake> mistakes{
+      {"Y[i] = X[i, 0] ** 2", "a power is x * x"},
+      {"Y[i] = X[i, 0] ^ 2", "a power is x * x"},
+      {"Y[i] = pow(X[i, 0], 2)", "a power is x * x"},
+      {"Y[i] += 1", "there are no loops or updates"},
+      {"for i in A { }", "there are no loops or updates"},
+      {"Y[i] = X[i][0]", "indices share one pair of brackets"},
+      {"// a comment", "a comment starts with #"},
+      {"Y[i] = i > 0 ? 1 : 0", "write if c then a else b"},
+      {"Y[i] = A[i, j]", "as in sum(j in A[i])"},
+      {"Y[i] = sum(j in A) 1", "name the row, as in A[i]"},
+      {"n = 1", "a statement names its variables"},
+      {"Y[i] = len(A[i])", "a row's length is"},
+      {"Y[i] = cosh(1)", "(those are sum, mean,"},
+      {"Y[i] = expp(1)", "did you mean 'exp'?"},
+  };
+  for (const auto& [text, message] : mistakes) {
+    EXPECT_THAT(error_of(with_signature(text)), HasSubstr(message));
+  }
+  EXPECT_THAT(error_of("op f(A: [M, spares N])"), HasSubstr("did you mean 'sparse'?"));
 }
 
 TEST(Mistakes, InDeclarations) {
@@ -249,15 +272,18 @@ TEST(Mistakes, InStatements) {
       {"Y[i] = F[i]", "8: expected an operand, but 'F' is a dimension"},
       {"Y[i] = X[i]", "8: expected 2 indices for X: [N, F], but found 1"},
       {"Y[i] = X[i, 0.5]", "13: expected an integer, but this is a real"},
-      {"Y[i] = i < 2", "10: expected a number, but this is a condition"},
+      {"Y[i] = i < 2", "10: expected a number, but this is a condition; write if c then 1 else 0"},
       {"Y[i] = if i then 1 else 0", "11: expected a condition, but this is a number"},
-      {"Y[i] = expp(1)", "8: 'expp' is neither a function nor a reducer; did you mean 'exp'?"},
       {"Y[i] = leaky_relu(1)", "8: expected 2 arguments for leaky_relu, but found 1"},
       {"Y[i] = max(X[i, 0], 0)",
        "8: 'max' reduces over variables; for two values write maximum(a, b)"},
-      {"Y[i] = sum(f; 1", "13: unexpected character ';'"},
-      {"Y[i] = sum(f 1", "14: expected ')' after the reduction's variables, but found '1'"},
-      {"Y[i] = sum(f) X[0, f] + f", "25: the variable 'f' is not bound here"},
+      {"Y[i] = sum(f; 1", "13: unexpected character ';'; statements need nothing between them"},
+      {"Y[i] = sum(f 1",
+       "14: expected ')' after the reduction's variables, but found '1'; the value follows them, "
+       "as in sum(j in A[i]) X[j, f]"},
+      {"Y[i] = sum(f) X[0, f] + f",
+       "25: the variable 'f' is not bound here; a reduction ends at + or -, unless its value is in "
+       "parentheses"},
       {"Y[i] = sum(i) X[i, 0]", "12: 'i' already names a variable"},
       {"Y[i] = sum(f) X[0, f + 1]",
        "12: 'f' is never an index on its own, so it needs an extent: f < N"},
@@ -265,7 +291,7 @@ TEST(Mistakes, InStatements) {
       {"Y[i] = mean(f from 1) X[0, f]", "20: a mean cannot start from a value"},
       {"Y[i] = X[0, if sum(f) X[0, f] > 0 then 1 else 0]",
        "16: an index or an extent cannot hold a reduction"},
-      {"Y[i] = sum(j in X[i]) 1", "17: X declares no sparse or ragged axis"},
+      {"Y[i] = sum(j in X[i]) 1", "17: X declares no sparse or ragged axis, as in [M, sparse N]"},
       {"Y[i] = sum(j in t[i]) 1",
        "17: t declares no sparse or ragged axis; its entries are those of A"},
       {"Y[i] = sum(j in X'[i]) 1",

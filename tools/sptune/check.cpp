@@ -11,6 +11,7 @@
 #include "runtime/plan.h"
 #include "schedule/templates/template.h"
 #include "tools/sptune/output.h"
+#include "tools/sptune/request.h"
 #include "tools/sptune/verbs.h"
 
 namespace sptune {
@@ -147,7 +148,7 @@ int check_verb(const Options& options) {
   std::vector<JsonObject> objects;
   bool all_agree = true;
   for (const std::string& name : names) {
-    const Program program = load_operator(name, options.settings);
+    const Program program = read_operator(name, options.settings);
     Tally tally;
     for (const Workload& workload : small_workloads(program, options)) {
       check_workload(workload, target, tally);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/io/npy.h"
+#include "core/language/habits.h"
 #include "ops/catalogue.h"
 #include "runtime/find_target.h"
 #include "schedule/templates/template.h"
@@ -48,7 +49,7 @@ DType dtype_of_inputs(const WorkloadRequest& request) {
 }
 
 WorkloadRequest read_files(const Options& options) {
-  WorkloadRequest request{.program = load_operator(options.op, options.settings),
+  WorkloadRequest request{.program = read_operator(options.op, options.settings),
                           .values = options.values,
                           .generate_missing = true};
   if (!options.graph.empty()) {
@@ -72,6 +73,14 @@ WorkloadRequest read_files(const Options& options) {
 }
 
 }  // namespace
+
+Program read_operator(const std::string& op, const Settings& settings) {
+  Program program = load_operator(op, settings);
+  if (program.origin == op) {  // A file of the user's.
+    for (const std::string& note : dense_visits(program)) fmt::print(stderr, "note: {}\n", note);
+  }
+  return program;
+}
 
 std::vector<WorkloadRequest> read_requests(const Options& options) {
   std::vector<WorkloadRequest> requests{read_files(options)};

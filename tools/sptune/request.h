@@ -9,6 +9,9 @@
 
 namespace sptune {
 
+/// `load_operator`, with a note on each statement of a file that looks like a costly mistake.
+Program read_operator(const std::string& op, const Settings& settings);
+
 /// Loads the operator, the graph and each `--in` file, once, and gives a request for each
 /// combination of the sizes that `--dim` lists. Missing operands are to be generated.
 std::vector<WorkloadRequest> read_requests(const Options& options);
