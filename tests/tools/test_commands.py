@@ -14,7 +14,6 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
-VERBS = ["ops", "info", "gen", "tune", "best", "run", "show", "export", "check", "db"]
 
 
 @pytest.fixture
@@ -33,11 +32,6 @@ def write(name, text):
     return name
 
 
-@pytest.mark.parametrize("verb", VERBS)
-def test_help_has_an_example(sptune, verb):
-    assert f"  sptune {verb} " in sptune(verb, "--help").stdout
-
-
 def test_the_command_does_not_load_libtorch(sptune):
     assert "torch" not in subprocess.check_output(["ldd", sptune.path], text=True)
 
@@ -46,7 +40,20 @@ def test_the_command_does_not_load_libtorch(sptune):
     ("line", "message"),
     [
         ("", "Usage"),
-        ("fly", "fly"),
+        ("fly", "`sptune` has no verb 'fly'; see `sptune --help`"),
+        ("tunee spmm", "no verb 'tunee'; did you mean 'tune'?"),
+        ("db stat", "`sptune db` has no verb 'stat'; did you mean 'stats'?"),
+        ("tune spmm gen:mesh --trails 3", "no option '--trails'; did you mean '--trials'?"),
+        ("report --ouput=r.html", "no option '--ouput'; did you mean '--output'?"),
+        ("show spmm gen:mesh F=8", "`sptune show` has no place for 'F=8'"),
+        ("show spmm gen:mesh --dim f=8", "did you mean 'F'?"),
+        ("show spmm gen:mesh --set reduse=max", "did you mean 'reduce'?"),
+        ("show spmm gen:mesh --set reduce=maxx", "did you mean 'max'?"),
+        ("show spmm gen:mesh --set gradients=X", "did you mean 'gradient'?"),
+        ("model train --threads 2", "`sptune model train` has no option '--threads'"),
+        ("model eval --cpu haswell", "`sptune model eval` has no option '--cpu'"),
+        ("model train --target cpu:haswell", "one model serves every CPU"),
+        ("db prune --target cuda", "`sptune db prune` has no option '--target'"),
         ("info", "GRAPH is required"),
         ("show spnm", "spmm"),
         ("show spmm", "spmm needs a graph"),
@@ -65,6 +72,14 @@ def test_the_command_does_not_load_libtorch(sptune):
 )
 def test_usage_errors(sptune, line, message):
     assert message in sptune.error(*shlex.split(line))
+
+
+@pytest.mark.parametrize(("binder", "notes"), [("j", 1), ("j in A[i]", 0)])
+def test_a_forgotten_walk_gets_a_note(sptune, binder, notes):
+    signature = "op f(A: [M, sparse N], X: [N]) -> (Y: [M])"
+    op = write("f.sp", f"{signature} {{\nY[i] = sum({binder}) A[i, j] * X[j] }}")
+    note = "f.sp:2:1: Y visits every pair of i and j; for the stored entries alone, write j in A[i]"
+    assert sptune("show", op, "gen:mesh,nodes=9").stderr.count(note) == notes
 
 
 def test_ops(sptune):

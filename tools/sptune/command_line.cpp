@@ -98,7 +98,9 @@ class Verb {
 
   Verb& op(bool required) {
     add_text("OP", "", "A built-in operator, or a .sp file", options_.op)->required(required);
-    add_assignments("--set", "NAME=VALUE", "A parameter, such as reduce=max", options_.settings);
+    add_assignments("--set", "NAME=VALUE",
+                    "A parameter, such as reduce=max; gradient=X,W gives the backward pass",
+                    options_.settings);
     return *this;
   }
 
@@ -140,7 +142,7 @@ class Verb {
     op(op_required).graph(false).sizes_and_types();
     add_assignments("--in", "NAME=FILE", "An input: an .npy array, or a further structure",
                     options_.inputs);
-    return calls();
+    return calls().machine();
   }
 
   Verb& calls() {
@@ -155,6 +157,14 @@ class Verb {
         ->expected(-1);
     command_.add_flag("--fresh", options_.fresh, "Start from random weights, not the shipped ones");
     add_count("--seed", "Of the training (0)", options_.seed, int64_t{0});
+    add("--target", "cpu|cuda", "Whose trials to learn from (cpu)",
+        [&target = options_.target](const std::string& word) {
+          if (word != "cpu" && !gpu_named(word)) {
+            throw Error("one model serves every CPU, so --target needs cpu or cuda, not {}",
+                        excerpt(word));
+          }
+          target = word;
+        });
     return common();
   }
 
@@ -178,6 +188,11 @@ class Verb {
   Verb& common() {
     add_text("--db", "FILE", "The log; else $SPTUNE_DB, else under the XDG data folder",
              options_.db);
+    return flag("--json", "Print the result as JSON", options_.json);
+  }
+
+  /// For the verbs that make kernels, or choose among their records.
+  Verb& machine() {
     add("--target", "cpu|cuda[:N]", "Where kernels run",
         [&target = options_.target](const std::string& word) {
           gpu_named(word);
@@ -187,7 +202,6 @@ class Verb {
         [&target = options_.target](const std::string& name) { target = "cpu:" + name; })
         ->excludes("--target");
     add_count("--threads", "Else OpenMP's default", options_.threads, 1, kMaxThreads);
-    command_.add_flag("--json", options_.json, "Print the result as JSON");
     return *this;
   }
 
@@ -262,11 +276,12 @@ void add_verbs(CLI::App& app, Options& options, int& status) {
   verb("ops", ops_verb, "List the operators, or print one's definition", "ops spmm")
       .op(false)
       .common();
-  verb("info", info_verb, "Describe a graph, and how its file was understood", "info graph.mtx.gz")
+  verb("info", info_verb, "Describe a graph, and how its file was understood",
+       "info edges.csv --relabel --undirected")
       .graph(true)
       .common();
   verb("gen", gen_verb, "Write a generated graph, or convert one",
-       "gen gen:social,nodes=100000,degree=20 -o social.npz")
+       "gen gen:social,nodes=50000,degree=20 -o social.npz")
       .graph(true)
       .common()
       .add_text("-o,--output", "FILE", "An .npz or .mtx file", options.output_file)
@@ -279,6 +294,7 @@ void add_verbs(CLI::App& app, Options& options, int& status) {
   add_sweep_options(verb("sweep", sweep_verb,
                          "Tune a grid of workloads, here or on a Dask cluster; exit 1 if one fails",
                          "sweep grid.toml")
+                        .machine()
                         .common(),
                     options);
   verb("report", report_verb, "Write the log as a page with plots", "report -o report.html")
@@ -287,6 +303,7 @@ void add_verbs(CLI::App& app, Options& options, int& status) {
       .add_text("-o,--output", "FILE", "The page", options.output_file)
       ->required();
   verb("chip", chip_verb, "Print the chip and the threads under which this machine logs", "chip")
+      .machine()
       .common();
   verb("best", best_verb,
        "Print the best record of each matching workload; exit 1 if there is none",
@@ -314,32 +331,46 @@ void add_verbs(CLI::App& app, Options& options, int& status) {
                      options.name);
   exporting.add_text("-o,--output", "DIR", "The folder", options.output_file)->required();
   verb("check", check_verb, "Compare every operator, or one, with the reference; exit 1 on a fault",
-       "check --dtype f64")
+       "check spmm --dtype f64")
       .op(false)
       .sizes_and_types()
+      .machine()
       .common();
   add_db_verbs(app, options, status);
 }
 
-/// For the first word that the innermost verb could not place.
-std::string suggest_for(const CLI::App& app) {
-  if (!app.get_subcommands().empty()) return suggest_for(*app.get_subcommands().front());
-  std::vector<std::string> names;
-  for (const CLI::App* verb : app.get_subcommands({})) names.push_back(verb->get_name());
-  for (const CLI::Option* option : app.get_options()) {
-    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+/// Blames the first word that the innermost verb could not place, since other faults follow from
+/// it.
+std::string mistake_in(const CLI::App& app, const std::string& command, const CLI::Error& found) {
+  if (!app.get_subcommands().empty()) {
+    const CLI::App& verb = *app.get_subcommands().front();
+    if (app.remaining().empty()) return mistake_in(verb, command + " " + verb.get_name(), found);
   }
-  const std::vector<std::string> words = app.remaining();
-  if (words.empty()) return "";
-  return suggestion(words.front().substr(0, words.front().find('=')), names);
+  const std::string help = fmt::format("; see `{} --help`", command);
+  if (app.remaining().empty()) return found.what() + help;
+
+  const std::string word = app.remaining().front();
+  const bool is_option = word.starts_with('-');
+  const std::string name = is_option ? word.substr(0, word.find('=')) : word;
+  std::vector<std::string> verbs;
+  std::vector<std::string> options;
+  for (const CLI::App* verb : app.get_subcommands({})) verbs.push_back(verb->get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& known : option->get_lnames()) options.push_back("--" + known);
+  }
+  std::string remedy = is_option ? suggestion(name, options) : suggestion(name, verbs);
+  if (remedy.empty() && !is_option) remedy = suggestion("--" + name, options);
+  const char* kind = is_option ? "option" : verbs.empty() ? "place for" : "verb";
+  return fmt::format("`{}` has no {} {}{}", command, kind, excerpt(name),
+                     remedy.empty() ? help : remedy);
 }
 
 int run_command(int argc, char** argv) {
   CLI::App app("Finds the fastest kernel for a sparse operator on your graph and machine.",
                "sptune");
   app.footer(
-      "`sptune VERB --help` gives a verb's options. Example:\n  sptune tune spmm gen:social --dim "
-      "F=128");
+      "`sptune VERB --help` gives a verb's options.\n\n"
+      "Example:\n  sptune tune spmm gen:social --dim F=128");
   app.set_version_flag("--version", "sptune " SPTUNE_VERSION);
   app.require_subcommand(0, 1);
   Options options;
@@ -351,8 +382,7 @@ int run_command(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& mistake) {
-    const std::string remedy = suggest_for(app);
-    throw Error("{}{}", mistake.what(), remedy.empty() ? "; see --help" : remedy);
+    throw Error("{}", mistake_in(app, "sptune", mistake));
   }
   if (app.get_subcommands().empty()) {
     fmt::print(stderr, "{}", app.help());
