@@ -20,6 +20,10 @@
 #include "core/data/recent.h"
 #include "core/error.h"
 
+// The compiler's own library has these. Code calls them for f16 where the chip has no F16C.
+extern "C" float __extendhfsf2(_Float16);
+extern "C" _Float16 __truncsfhf2(float);
+
 namespace sptune {
 namespace {
 
@@ -46,6 +50,17 @@ struct Host {
   }
 };
 
+/// ORC finds only the process's global symbols, which those of a Python module's libraries are not.
+void define_helpers(llvm::orc::LLJIT& jit) {
+  const auto at = [](auto* function) {
+    return llvm::orc::ExecutorSymbolDef(llvm::orc::ExecutorAddr::fromPtr(function),
+                                        llvm::JITSymbolFlags::Exported);
+  };
+  llvm::cantFail(jit.getProcessSymbolsJITDylib()->define(
+      llvm::orc::absoluteSymbols({{jit.mangleAndIntern("__extendhfsf2"), at(__extendhfsf2)},
+                                  {jit.mangleAndIntern("__truncsfhf2"), at(__truncsfhf2)}})));
+}
+
 Host& host() {
   static Host* const instance = [] {
     const auto unlock = [] { host().mutex.unlock(); };
@@ -54,6 +69,7 @@ Host& host() {
     made->machine("");
     made->jit = checked(
         llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+    define_helpers(*made->jit);
     return made;
   }();
   return *instance;

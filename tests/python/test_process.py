@@ -35,6 +35,16 @@ def test_may_be_imported_in_any_order(order):
     run_python(f"import {', '.join(installed)}{RUN}")
 
 
+def test_converts_f16_without_f16c_whatever_else_is_loaded():
+    run_python("""
+import numpy as np, sptune
+x = np.arange(6, dtype=np.float16).reshape(2, 3) / 7
+graph = sptune.Graph.from_edge_index([[0, 1], [0, 0]], 2)
+y = sptune.plan("spmm", graph, X=x, target="cpu:x86-64")(X=x)
+assert (y == [x[0] + x[1], [0, 0, 0]]).all()
+""")
+
+
 def test_runs_in_a_forked_child():
     run_python(
         f"""import os, signal, sptune{RUN}
