@@ -1,8 +1,8 @@
 # Debian keeps each release under its own prefix.
-file(GLOB llvm_prefixes /usr/lib/llvm-19 /usr/lib/llvm-[2-9]?)
-find_package(LLVM REQUIRED CONFIG HINTS ${llvm_prefixes})
-if(LLVM_VERSION_MAJOR LESS 19)
-  message(FATAL_ERROR "sptune needs LLVM 19 or later, but found ${LLVM_PACKAGE_VERSION}")
+find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+# Its C++ interface, and how a GPU's kernel is marked, change from one release to the next.
+if(NOT LLVM_VERSION_MAJOR EQUAL 19)
+  message(FATAL_ERROR "sptune needs LLVM 19, but found ${LLVM_PACKAGE_VERSION}; set LLVM_DIR")
 endif()
 llvm_map_components_to_libnames(llvm_libraries bitwriter orcjit scalaropts nativecodegen
   AArch64CodeGen AArch64Desc AArch64Info NVPTXCodeGen NVPTXDesc NVPTXInfo)
