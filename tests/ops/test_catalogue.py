@@ -4,103 +4,27 @@ import itertools
 import math
 from pathlib import Path
 
-import numpy as np
 import pytest
 import scipy.sparse
 import torch
 import torch.nn.functional as F
+from operator_checks import (
+    REDUCERS,
+    E,
+    Entries,
+    M,
+    N,
+    check,
+    in_every_type,
+    reals,
+    reduce_rows,
+    run,
+    softmax_rows,
+)
 
 import sptune
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TOLERANCE = {torch.float64: 1e-11, torch.float32: 3e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
-REDUCERS = ["sum", "mean", "max", "min"]
-M, N, E = 23, 17, 150
-
-in_every_type = pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
-
-
-@pytest.fixture(autouse=True)
-def seeded_with_an_empty_log(tmp_path, monkeypatch):
-    torch.manual_seed(0)
-    monkeypatch.setenv("SPTUNE_DB", str(tmp_path / "log.db"))
-    monkeypatch.delenv("SPTUNE_REQUIRE", raising=False)
-
-
-@pytest.fixture(params=[torch.float32, torch.float64], ids=str)
-def dtype(request):
-    return request.param
-
-
-def reals(*shape, dtype=torch.float64):
-    """In f64, but exact in `dtype`."""
-    return torch.randn(shape, dtype=torch.float64).to(dtype).double()
-
-
-class Entries:
-    """Random entries in no order, with duplicates, a hub, and empty first and last rows."""
-
-    def __init__(self, shape=(M, N), count=E):
-        self.shape = shape
-        self.at = [torch.randint(extent, (count,)) for extent in shape]
-        self.at[0] = torch.randint(1, shape[0] - 1, (count,))
-        self.at[0][::3] = shape[0] // 2
-        for axis in self.at:
-            axis[-5:] = axis[:5]
-        self.row, self.col = self.at[-2:]
-
-    def graph(self, values=None):
-        return sptune.Graph.from_coordinates(self.shape, self.at, values)
-
-    def dense(self, values):
-        zeros = torch.zeros(self.shape + values.shape[1:], dtype=values.dtype)
-        return zeros.index_put(tuple(self.at), values, accumulate=True)
-
-
-@pytest.fixture
-def a():
-    return Entries()
-
-
-def reduce_rows(messages, row, rows, reduce="sum"):
-    index = row.view(-1, *[1] * (messages.ndim - 1)).expand_as(messages)
-    zeros = messages.new_zeros(rows, *messages.shape[1:])
-    name = {"max": "amax", "min": "amin"}.get(reduce, reduce)
-    return zeros.scatter_reduce(0, index, messages, name, include_self=False)
-
-
-def softmax_rows(scores, row):
-    weights = torch.empty_like(scores)
-    for i in row.unique():
-        weights[row == i] = scores[row == i].softmax(0)
-    return weights
-
-
-def run(op, graph=None, /, dtype=torch.float64, **keywords):
-    """Calls a new plan on outputs that are full of NaN."""
-    for name, value in keywords.items():
-        if torch.is_tensor(value) and value.dtype == torch.float64:
-            keywords[name] = value.to(dtype)
-    plan = sptune.plan(op, graph, dtype=dtype, **keywords)
-    outputs = tuple(torch.full(shape, math.nan, dtype=dtype) for shape in plan.outputs.values())
-    plan(**{name: keywords[name] for name in plan.inputs}, out=outputs)
-    return outputs[0] if len(outputs) == 1 else outputs
-
-
-def check(result, expected):
-    expected = torch.as_tensor(expected, dtype=torch.float64)
-    tolerance = TOLERANCE[result.dtype]
-    torch.testing.assert_close(
-        result.double(), expected, rtol=tolerance, atol=tolerance, equal_nan=True
-    )
-
-
-def edges(*pairs, nodes):
-    return sptune.Graph.from_edge_index(np.array(pairs, dtype=np.int64).reshape(-1, 2).T, nodes)
-
-
-def vector(*elements):
-    return torch.tensor(elements, dtype=torch.float64)
 
 
 # On graphs.
@@ -393,114 +317,3 @@ def test_mttkrp(dtype):
     t, w, b, c = Entries((9, 5, 7)), reals(E), reals(5, 10), reals(7, 10)
     y = run(EXAMPLES / "mttkrp.sp", t.graph(w), dtype, B=b, C=c)
     check(y, torch.einsum("ijk,jf,kf->if", t.dense(w), b, c))
-
-
-# The rules.
-
-
-def test_an_edge_sends_from_its_source_to_its_target():
-    check(run("spmm", edges((0, 1), nodes=2), X=vector(1, 0)), [0, 1])
-
-
-def test_max_sees_stored_entries_only():
-    check(run("spmm", edges((0, 1), nodes=2), X=vector(-3, 5), reduce="max"), [0, -3])
-
-
-def test_a_stored_zero_counts():
-    graph = sptune.Graph.from_coordinates((1, 3), [[0, 0], [0, 1]], vector(0, -4))
-    check(run("csr_reduce", graph, reduce="max"), [0])
-    check(run("csr_reduce", graph, reduce="mean"), [-2])
-
-
-@pytest.mark.parametrize(("reduce", "expected"), [("sum", 10), ("mean", 2), ("max", 2)])
-def test_duplicates_stay_separate(reduce, expected):
-    check(run("spmm", edges(*[(0, 1)] * 5, nodes=2), X=vector(2, 7), reduce=reduce), [0, expected])
-
-
-@pytest.mark.parametrize("nodes", [0, 3])
-def test_no_entries_and_no_rows(nodes):
-    graph, x = edges(nodes=nodes), reals(nodes, 4)
-    for reduce in REDUCERS:
-        check(run("spmm", graph, X=x, reduce=reduce), torch.zeros(nodes, 4))
-    check(run("attention", graph, Q=x, K=x, V=x), torch.zeros(nodes, 4))
-    check(run("hyper_gnn", graph, X=x), torch.zeros(nodes, 4))
-    check(run("sddmm", graph, U=x, V=x), torch.zeros(0))
-    check(run("edge_softmax", graph, E=reals(0)), torch.zeros(0))
-    nowhere = torch.zeros(1, 0, dtype=torch.int64)
-    check(run("scatter_nd", data=x, indices=nowhere, updates=reals(0, 4)), x)
-
-
-@pytest.mark.parametrize("reduce", REDUCERS)
-def test_nan_and_inf_reach_only_what_depends_on_them(a, dtype, reduce):
-    x = reals(N, 19)
-    x[0, ::2], x[1, 1::3], x[2, 5] = math.nan, math.inf, -math.inf
-    check(
-        run("spmm", a.graph(), dtype, X=x, reduce=reduce), reduce_rows(x[a.col], a.row, M, reduce)
-    )
-
-
-def test_nan_spoils_one_row_of_a_softmax(a, dtype):
-    scores = reals(E)
-    scores[0] = math.nan
-    check(run("edge_softmax", a.graph(), dtype, E=scores), softmax_rows(scores, a.row))
-
-
-def test_softmax_of_minus_infinity(dtype):
-    graph = edges((0, 0), (1, 0), (0, 1), (1, 1), nodes=2)
-    first = 1 / (1 + math.exp(-2))
-    check(
-        run("edge_softmax", graph, dtype, E=vector(1, -1, -math.inf, 50)), [first, 1 - first, 0, 1]
-    )
-
-
-def test_scatter_wraps_or_refuses():
-    operands = {"data": vector(0, 0, 0), "updates": vector(7)}
-    check(run("scatter_nd", indices=[[-1]], **operands), [0, 0, 7])
-    with pytest.raises(ValueError, match=r"has 3 for axis 0, which is outside \[-3, 3\)"):
-        run("scatter_nd", indices=[[3]], **operands)
-
-
-def test_edge_types_are_checked(a):
-    with pytest.raises(ValueError, match=r"element 0 of type is 2, which is outside \[0, 2\)"):
-        run("rgcn", a.graph(), type=torch.full((E,), 2), X=reals(N, 3), W=reals(2, 3, 3))
-
-
-def test_offsets_do_not_wrap(tmp_path):
-    column = 2**23
-    x = np.memmap(tmp_path / "sparse_file", np.float32, "w+", shape=(column + 1, 256))
-    x[column] = np.arange(256)
-    graph = sptune.Graph.from_coordinates((1, column + 1), [[0], [column]])
-    np.testing.assert_array_equal(sptune.plan("spmm", graph, F=256)(X=x), x[column:])
-
-
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
-def test_narrow_types_add_up_in_f32(dtype):
-    y = run("spmm", edges(*[(0, 0)] * 4096, nodes=1), dtype, X=vector(1))
-    assert y.item() == 4096
-
-
-def test_operands_may_have_any_strides(a):
-    u, v = reals(9, M).T, reals(N, 18)[:, ::2]
-    check(run("sddmm", a.graph(), U=u, V=v), (u[a.row] * v[a.col]).sum(1))
-    x = reals(1, 9).expand(N, 9)
-    check(run("spmm", a.graph(), X=x), reduce_rows(x[a.col], a.row, M))
-
-
-def test_weights_of_another_type_are_converted_or_refused(a):
-    x, w = reals(N, 4), torch.randn(E)
-    check(run("spmm", a.graph(w), X=x), a.dense(w.double()) @ x)
-    with pytest.raises((TypeError, ValueError), match=r"f32.*f64|f64.*f32"):
-        run("spmm", a.graph(), A=w, X=x)
-
-
-def test_an_output_must_not_overlap_an_input():
-    x = reals(2, 4)
-    with pytest.raises(ValueError, match="overlap"):
-        sptune.plan("spmm", edges((0, 1), nodes=2), X=x)(X=x, out=x)
-
-
-def test_a_plan_gives_the_same_bits_each_time():
-    graph = sptune.Graph("gen:social,nodes=5000")
-    operands = {name: torch.randn(5000, 16) for name in "QKV"}
-    plan = sptune.plan("attention", graph, threads=2, **operands)
-    assert torch.equal(plan(**operands), plan(**operands))
