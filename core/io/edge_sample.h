@@ -40,6 +40,11 @@ bool mostly(SampleRows rows, Test test) {
   return 2 * std::ranges::count_if(rows, test) >= std::ssize(rows);
 }
 
+template <typename Test>
+bool all_cells(SampleRows rows, size_t column, Test test) {
+  return std::ranges::all_of(rows, [&](const SampleRow& row) { return test(row[column]); });
+}
+
 /// The commonest number of fields; of two, that which comes last, since titles come first.
 size_t usual_size(SampleRows rows);
 ColumnList filled_columns(SampleRows rows);
