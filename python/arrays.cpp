@@ -80,6 +80,8 @@ nb::object capsule_of(nb::handle tensor, std::string_view name, std::string_view
   }
 }
 
+/// nanobind adds DLPack's byte offset, fills in absent strides, and refuses a read-only array
+/// unless told `ro`. It names no stream to the producer.
 template <typename... Constraints>
 Tensor import_as(nb::handle object, std::string_view name, std::string_view wanted) {
   const nb::object source =

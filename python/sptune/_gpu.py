@@ -12,11 +12,10 @@ def call(plan: _core.Plan, out: Any, operands: dict[str, Any]) -> Any:
     """Other libraries' DLPack arrays need `out`, and run on `stream=` or the default stream."""
     stream = None if "stream" in plan.inputs else operands.pop("stream", None)
     given = [*operands.values(), *(out if isinstance(out, tuple) else [out])]
-    if any(_checks.is_torch(array) and array.is_cuda for array in given):
+    if stream is None and any(_checks.is_torch(array) and array.is_cuda for array in given):
         torch = sys.modules["torch"]
-        if stream is None:
-            stream = torch.cuda.current_stream(plan.target).cuda_stream
-        # Torch gives a copy's memory to later work on this stream only.
+        # Torch orders copies and the reuse of memory on this stream only, so another gets neither.
+        stream = torch.cuda.current_stream(plan.target).cuda_stream
         operands = {
             name: array.contiguous() if _checks.is_torch(array) else array
             for name, array in operands.items()
@@ -27,6 +26,7 @@ def call(plan: _core.Plan, out: Any, operands: dict[str, Any]) -> Any:
             out = tuple(torch.empty(shape, dtype=dtype, device=plan.target) for shape in shapes)
             out = out[0] if len(out) == 1 else out
     elif out is None:
-        raise ValueError(f"a plan for {plan.target} needs torch tensors on it, or else out=")
+        wanted = "torch tensors on it, or else out=" if stream is None else "out= with stream="
+        raise ValueError(f"a plan for {plan.target} needs {wanted}")
     plan._queue(operands, out, _checks.whole_number("stream", stream or 0, most=2**64 - 1))
     return out
