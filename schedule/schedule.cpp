@@ -1,9 +1,9 @@
 #include "schedule/schedule.h"
 
 #include <ranges>
-#include <sstream>
 
 #include "core/error.h"
+#include "core/io/lines.h"
 #include "core/io/words.h"
 #include "schedule/steps/steps.h"
 
@@ -13,17 +13,16 @@ namespace {
 constexpr size_t kMaxSteps = 2000;
 
 /// Adds the step that `text` holds, if it holds any.
-void parse_step(std::string text, Schedule& schedule) {
+void parse_step(std::string_view text, Schedule& schedule) {
   if (const std::string_view plain = trimmed(text); printable(plain) != plain) {
     throw Error("{} has a character that is not plain ASCII", excerpt(plain));
   }
   Step step;
-  if (const size_t colon = text.find(':'); colon != std::string::npos) {
-    std::istringstream prefix(text.substr(0, colon));
-    if (std::string more; !(prefix >> step.stage) || prefix >> more) {
-      throw Error("expected the name of one stage before `:`");
-    }
-    text.erase(0, colon + 1);
+  if (const size_t colon = text.find(':'); colon != std::string_view::npos) {
+    const std::vector<std::string_view> prefix = split_words(text.substr(0, colon));
+    if (prefix.size() != 1) throw Error("expected the name of one stage before `:`");
+    step.stage = prefix.front();
+    text.remove_prefix(colon + 1);
   }
   const std::vector<std::string_view> words = split_words(text);
   if (words.empty() && step.stage.empty()) return;
@@ -45,12 +44,13 @@ void parse_step(std::string text, Schedule& schedule) {
 
 Schedule parse_schedule(std::string_view text) {
   Schedule schedule;
-  std::istringstream lines(plain_text(text));
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
-    const std::string_view code = std::string_view(line).substr(0, line.find('#'));
+  const std::string plain = plain_text(text) + '\n';
+  std::string_view rest = plain;
+  for (int number = 1; !rest.empty(); ++number) {
+    const std::string_view line = take_line(rest);
     try {
-      for (const auto part : split_words(code, ";")) parse_step(std::string(part), schedule);
+      for (const auto part : split_words(line.substr(0, line.find('#')), ";"))
+        parse_step(part, schedule);
     } catch (const Error& error) {
       throw Error("line {} of the schedule: {}", number, error.what());
     }

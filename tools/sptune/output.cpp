@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "db/record.h"
 
@@ -81,8 +80,11 @@ void print_csv(const JsonObject& columns, const std::vector<JsonObject>& objects
 
 std::string indented(const std::string& text) {
   std::string moved;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) moved += fmt::format("  {}\n", line);
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find('\n', start), text.size());
+    moved.append("  ").append(text, start, end - start) += '\n';
+    start = end + 1;
+  }
   return moved;
 }
 
