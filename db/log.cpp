@@ -112,6 +112,7 @@ int64_t Log::add_workload(const LoggedWorkload& workload) {
 
 void Log::add_record(int64_t workload_id, const Record& record) {
   naming_the_log(path_, [&] {
+    // SQLite waits for a busy log only if a transaction writes before it reads, as all of ours do.
     SQLite::Transaction transaction(connection_->database());
     insert_trial(*connection_, workload_id, record);
     transaction.commit();
@@ -121,23 +122,42 @@ void Log::add_record(int64_t workload_id, const Record& record) {
 std::vector<LoggedWorkload> Log::workloads(const std::string& chip,
                                            const std::optional<std::string>& op_hash) const {
   return naming_the_log(path_, [&] {
-    const char* sql =
-        "SELECT * FROM workloads WHERE id IN (SELECT id FROM workloads"
-        " WHERE chip = ? AND op_hash = ifnull(?, op_hash)) ORDER BY id";
-    return read_rows(connection_->query(sql, chip, op_hash), read_workload);
+    static const std::string sql = fmt::format(
+        "SELECT {} FROM workloads WHERE id IN (SELECT id FROM workloads"
+        " WHERE chip = ? AND op_hash = ifnull(?, op_hash)) ORDER BY id",
+        kOutlineColumns);
+    return read_rows(connection_->query(sql, chip, op_hash), read_outline);
   });
 }
 
-std::vector<LoggedWorkload> Log::all_workloads() const {
+std::vector<LoggedWorkload> Log::all_workloads(int64_t after_id) const {
   return naming_the_log(path_, [&] {
-    return read_rows(connection_->query("SELECT * FROM workloads ORDER BY id"), read_workload);
+    const char* sql = "SELECT * FROM workloads WHERE id > ? ORDER BY id";
+    return read_rows(connection_->query(sql, after_id), read_workload);
   });
 }
 
-std::vector<Record> Log::records(int64_t workload_id, std::optional<int64_t> limit) const {
+std::optional<LoggedWorkload> Log::workload(int64_t id) const {
   return naming_the_log(path_, [&] {
-    const char* sql = "SELECT * FROM trials WHERE workload = ? ORDER BY created, id LIMIT ?";
-    return read_rows(connection_->query(sql, workload_id, limit.value_or(-1)), read_record);
+    return first_row(connection_->query("SELECT * FROM workloads WHERE id = ?", id), read_workload);
+  });
+}
+
+std::vector<Record> Log::records(int64_t workload_id) const {
+  return naming_the_log(path_, [&] {
+    const char* sql = "SELECT * FROM trials WHERE workload = ? ORDER BY created, id";
+    return read_rows(connection_->query(sql, workload_id), read_record);
+  });
+}
+
+std::optional<Record> Log::default_trial(int64_t workload_id, int compiler_version) const {
+  // A search starts with the default, and goes no further unless that works. The + keeps SQLite
+  // on the index by date, where it need not sort.
+  static const std::string sql = select_timings(
+      "WHERE workload = ? AND compiler_version = ? AND +status = 'ok' AND default_seconds IS NULL"
+      " ORDER BY created, id");
+  return naming_the_log(path_, [&] {
+    return first_row(connection_->query(sql, workload_id, compiler_version), read_timing);
   });
 }
 

@@ -79,13 +79,18 @@ class Log {
   /// Kept even if the process is killed right after.
   void add_record(int64_t workload_id, const Record& record);
 
-  /// Those measured on `chip`, oldest first; of one operator, if its hash is given.
+  /// Those measured on `chip`, oldest first; of one operator, if its hash is given. They lack their
+  /// thumbnails and degrees, which take longer to read than all the rest.
   std::vector<LoggedWorkload> workloads(const std::string& chip,
                                         const std::optional<std::string>& op_hash = {}) const;
-  /// Those of every chip, oldest first.
-  std::vector<LoggedWorkload> all_workloads() const;
+  /// Those of every chip, oldest first. Ids rise, so `after_id` leaves out those seen before.
+  std::vector<LoggedWorkload> all_workloads(int64_t after_id = 0) const;
+  std::optional<LoggedWorkload> workload(int64_t id) const;
   /// Oldest first.
-  std::vector<Record> records(int64_t workload_id, std::optional<int64_t> limit = {}) const;
+  std::vector<Record> records(int64_t workload_id) const;
+  /// The default schedule's, to whose time the later trials are scaled. It has what those of
+  /// `best_records` have.
+  std::optional<Record> default_trial(int64_t workload_id, int compiler_version) const;
   /// The first few of `rank_records`, found without reading the rest. They have only their
   /// schedule, status, times, spread, packed bytes and knobs.
   std::vector<Record> best_records(int64_t workload_id, const Ranking& ranking) const;

@@ -44,16 +44,20 @@ const SparseTensor* main_structure(const Workload& workload) {
   return program.views.empty() ? nullptr : &workload.structures.at(program.views.front().name);
 }
 
+Dims key_dims(const Workload& workload) {
+  Dims dims = workload.dims;
+  for (const std::string& name : workload.graph_dims) dims.erase(name);
+  return dims;
+}
+
 std::string operator_hash(const Program& program) { return hex_digest(to_string(program)); }
 
 WorkloadKey workload_key(const Workload& workload, const Target& target) {
   const SparseTensor* structure = main_structure(workload);
-  Dims dims = workload.dims;
-  for (const std::string& name : workload.graph_dims) dims.erase(name);
   return {.op_hash = operator_hash(workload.program),
           .graph_hash = structure != nullptr ? structure_hash(*structure) : "",
           .operands_hash = operands_hash(workload),
-          .dims = std::move(dims),
+          .dims = key_dims(workload),
           .dtype = workload.dtype,
           .values = workload.values,
           .chip = target.chip,

@@ -89,6 +89,9 @@ struct LoggedExample {
 /// one, else the first view. Null for a dense operator.
 const SparseTensor* main_structure(const Workload& workload);
 
+/// As in `WorkloadKey::dims`.
+Dims key_dims(const Workload& workload);
+
 std::string operator_hash(const Program& program);
 WorkloadKey workload_key(const Workload& workload, const Target& target);
 LoggedWorkload describe_workload(const Workload& workload, const Target& target,

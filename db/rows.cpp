@@ -49,7 +49,7 @@ std::vector<int64_t> read_degrees(const Query& row) {
 
 }  // namespace
 
-std::optional<LoggedWorkload> read_workload(const Query& row) {
+std::optional<LoggedWorkload> read_outline(const Query& row) {
   bool sound = true;
   const auto real = [&](const char* column) {
     const double number = row.real(column).value_or(NAN);
@@ -90,9 +90,15 @@ std::optional<LoggedWorkload> read_workload(const Query& row) {
                         .settings = std::move(*settings),
                         .graph_name = row.text("graph_name"),
                         .stats = stats,
-                        .thumbnail = read_thumbnail(row),
-                        .degrees = read_degrees(row),
                         .trial_count = std::max<int64_t>(row.count("trial_count"), 0)};
+}
+
+std::optional<LoggedWorkload> read_workload(const Query& row) {
+  std::optional<LoggedWorkload> workload = read_outline(row);
+  if (!workload) return std::nullopt;
+  workload->thumbnail = read_thumbnail(row);
+  workload->degrees = read_degrees(row);
+  return workload;
 }
 
 std::optional<Record> read_timing(const Query& row) {

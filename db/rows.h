@@ -16,11 +16,17 @@ struct TrialStamp {
   int64_t uid = 0;
 };
 
-/// What `read_timing` needs, for a query that is not to load the rest.
+/// What `read_outline` and `read_timing` need, for a query that is not to load the rest.
+inline constexpr const char* kOutlineColumns =
+    "id, chip, op_hash, graph_hash, operands_hash, dims, dtype, edge_values, threads, op, op_text,"
+    " settings, graph_name, row_count, column_count, entries, empty_rows, max_degree, mean_degree,"
+    " degree_spread, locality, adjacent_overlap, partner_overlap, trial_count";
 inline constexpr const char* kTimingColumns =
     "schedule, status, seconds, pack_seconds, packed_bytes, default_seconds, spread,"
     " compiler_version, knobs";
 
+/// A workload without its thumbnail and its degrees.
+std::optional<LoggedWorkload> read_outline(const Query& row);
 std::optional<LoggedWorkload> read_workload(const Query& row);
 /// The part of a record that ranking needs.
 std::optional<Record> read_timing(const Query& row);
@@ -40,6 +46,15 @@ std::vector<Row> read_rows(Query query, std::optional<Row> (*read)(const Query&)
     if (std::optional<Row> row = read(query)) rows.push_back(std::move(*row));
   }
   return rows;
+}
+
+/// The first that it accepts.
+template <typename Row>
+std::optional<Row> first_row(Query query, std::optional<Row> (*read)(const Query&)) {
+  while (query.next()) {
+    if (std::optional<Row> row = read(query)) return row;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sptune

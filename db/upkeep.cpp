@@ -69,17 +69,17 @@ std::optional<StoredTrial> read_stored_trial(const Query& row) {
 
 /// The ids of those that pruning removes, of one workload's trials under one compiler version,
 /// oldest first. A trial that another beats in both of its times is not the best at any `calls`.
-std::vector<int64_t> outdone_trials(std::vector<StoredTrial> trials, const RecordTest& usable) {
+std::vector<int64_t> outdone_trials(std::vector<StoredTrial> trials,
+                                    const std::optional<Record>& default_trial,
+                                    const RecordTest& usable) {
   std::set<std::string> judged;
   for (const auto& [id, record] : trials) {
     if (record.confirmed() || record.status == Status::Wrong) judged.insert(record.schedule);
   }
-  // A run starts with the default, whose time the later trials are scaled to.
-  const std::string default_schedule = trials.front().record.schedule;
   std::erase_if(trials, [&](const StoredTrial& trial) {
     const Record& record = trial.record;
     return record.confirmed() || record.status == Status::Wrong ||
-           record.schedule == default_schedule;
+           (default_trial && record.schedule == default_trial->schedule);
   });
   std::ranges::stable_sort(trials, {}, [](const StoredTrial& trial) {
     return std::pair(trial.record.seconds, trial.record.pack_seconds);
@@ -173,20 +173,23 @@ PruneCounts Log::prune(const RecordTest& usable) {
   const std::string select = fmt::format(
       "SELECT id, {} FROM trials WHERE workload = ? ORDER BY created, id", kTimingColumns);
   for (const LoggedWorkload& workload : all_workloads()) {
+    std::map<int, std::vector<StoredTrial>> by_version;
     naming_the_log(path_, [&] {
-      std::map<int, std::vector<StoredTrial>> by_version;
       for (auto& trial : read_rows(connection_->query(select, workload.id), read_stored_trial)) {
         by_version[trial.record.compiler_version].push_back(std::move(trial));
       }
-      for (auto& [version, trials] : by_version) {
-        const std::vector<int64_t> outdone = outdone_trials(std::move(trials), usable);
+    });
+    for (auto& [version, trials] : by_version) {
+      const std::vector<int64_t> outdone =
+          outdone_trials(std::move(trials), default_trial(workload.id, version), usable);
+      naming_the_log(path_, [&] {
         SQLite::Transaction transaction(connection_->database());
         for (const int64_t id : outdone) {
           counts.removed += connection_->query("DELETE FROM trials WHERE id = ?", id).execute();
         }
         transaction.commit();
-      }
-    });
+      });
+    }
   }
   counts.kept -= counts.removed;
   naming_the_log(path_, [&] { connection_->database().exec("VACUUM"); });

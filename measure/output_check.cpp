@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/workload/reference.h"
+#include "db/record.h"
 
 namespace sptune {
 namespace {
@@ -29,15 +30,9 @@ double roundoff(DType dtype) {
 /// About the most terms that one reduction has.
 int64_t longest_sum(const Workload& workload) {
   int64_t longest = 1;
-  for (const auto& [name, size] : workload.dims) {
-    if (!workload.graph_dims.contains(name)) longest = std::max(longest, size);
-  }
+  for (const auto& [name, size] : key_dims(workload)) longest = std::max(longest, size);
   for (const auto& [name, structure] : workload.structures) {
-    for (const Level& level : structure.levels) {
-      for (int64_t p = 1; p < level.offsets.size(); ++p) {
-        longest = std::max(longest, level.offsets[p] - level.offsets[p - 1]);
-      }
-    }
+    for (const Level& level : structure.levels) longest = std::max(longest, longest_run(level));
   }
   return longest;
 }

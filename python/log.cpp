@@ -66,8 +66,7 @@ void bind_records(nb::module_& module) {
       .def_prop_ro("knobs", text_of(&Record::knobs))
       .def_prop_ro("message", text_of(&Record::message))
       .def_prop_ro("loop_nest", text_of(&Record::loop_nest))
-      .def_prop_ro("thumbnail", &thumbnail_of<Record>)
-      .def("seconds_per_call", &seconds_per_call);
+      .def_prop_ro("thumbnail", &thumbnail_of<Record>);
 
   using Self = const BestRecord&;
   nb::class_<BestRecord>(module, "Best")
@@ -91,7 +90,12 @@ void bind_log(nb::module_& module) {
   bind_logged_workload(module);
   bind_records(module);
   nb::class_<Log>(module, "Log")
-      .def("workloads", &Log::all_workloads)
+      .def("workloads", &Log::all_workloads, nb::arg("after_id") = 0)
+      .def("workload", &Log::workload)
+      .def("default_trial",
+           [](const Log& self, const LoggedWorkload& workload) {
+             return self.default_trial(workload.id, kCompilerVersion);
+           })
       .def("records", [](const Log& self,
                          const LoggedWorkload& workload) { return self.records(workload.id); })
       .def("best", [](const Log& self, const LoggedWorkload& workload, int64_t calls) {

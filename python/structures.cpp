@@ -47,11 +47,9 @@ nb::tuple read_graph(const std::string& source, std::optional<int64_t> nodes, bo
 
 /// All that tells workloads apart but their structures: "spmm F=8 H=1 f32 values=none reduce=max".
 std::string description(const Workload& workload) {
-  Dims dims = workload.dims;
-  for (const std::string& name : workload.graph_dims) dims.erase(name);
-  return fmt::format("{} {} {} values={} {}", workload.program.name, assignments_text(dims),
-                     to_string(workload.dtype), to_string(workload.values),
-                     assignments_text(workload.program.settings));
+  return fmt::format("{} {} {} values={} {}", workload.program.name,
+                     assignments_text(key_dims(workload)), to_string(workload.dtype),
+                     to_string(workload.values), assignments_text(workload.program.settings));
 }
 
 /// What is kept with a plan must be the host's. Of the rest, only the shapes are used.

@@ -22,8 +22,8 @@ std::optional<BestRecord> best_of(const Log& log, LoggedWorkload workload, int64
   if (found.empty()) return std::nullopt;
   std::optional<double> default_seconds = found.front().default_seconds;
   if (!default_seconds) {
-    // Every run starts with the default, so one that was cut short has its time too.
-    for (const Record& first : log.records(workload.id, 1)) default_seconds = first.seconds;
+    const std::optional<Record> trial = log.default_trial(workload.id, kCompilerVersion);
+    if (trial) default_seconds = trial->seconds;
   }
   return BestRecord{std::move(workload), std::move(found.front()), default_seconds};
 }

@@ -96,7 +96,8 @@ TEST_F(LogTest, GivesBackWhatWasPutIn) {
   const Log log = Log::open_existing(folder / "new/folder.db").value();
   EXPECT_TRUE(log.workloads("C").empty());
   EXPECT_TRUE(log.workloads("A", "another operator").empty());
-  const LoggedWorkload read = log.workloads("A", written.key.op_hash).at(0);
+  EXPECT_EQ(log.workloads("A", written.key.op_hash).at(0).key, written.key);
+  const LoggedWorkload read = log.all_workloads().at(0);
   EXPECT_EQ(read.key, written.key);
   EXPECT_EQ(read.settings, written.settings);
   EXPECT_EQ(read.graph_name, written.graph_name);

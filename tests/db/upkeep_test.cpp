@@ -83,6 +83,19 @@ TEST_F(Upkeep, PruningKeepsTheBestForAnyNumberOfCalls) {
   EXPECT_EQ(log.prune(is_usable).removed, 0);
 }
 
+TEST_F(Upkeep, TheDefaultIsTheOldestTrialOfItsVersionThatWorked) {
+  const int64_t id = log.add_workload({});
+  log.add_record(id, {.schedule = "old default", .seconds = 9, .compiler_version = 1});
+  log.add_record(id, {.schedule = "failed", .status = Status::Crashed, .compiler_version = 2});
+  log.add_record(id, {.schedule = "default", .seconds = 5, .compiler_version = 2});
+  log.add_record(id, {.schedule = "faster", .seconds = 4, .compiler_version = 2});
+  log.add_record(id, {.schedule = "fastest", .seconds = 3, .compiler_version = 2});
+  EXPECT_EQ(log.prune(is_usable).removed, 2);
+  EXPECT_EQ(log.default_trial(id, 1)->seconds, 9);
+  EXPECT_EQ(log.default_trial(id, 2)->seconds, 5);
+  EXPECT_FALSE(log.default_trial(id, 3));
+}
+
 TEST_F(Upkeep, NoRouteBringsATrialTwice) {
   const auto any = [](const Record&) { return true; };
   Log other = Log::open(folder / "other.db");

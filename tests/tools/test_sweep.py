@@ -36,6 +36,12 @@ def count_trials(sptune):
         return log.execute("SELECT count(*) FROM trials").fetchone()[0]
 
 
+def test_takes_an_operators_file_in_either_case(sptune):
+    Path("OWN.SP").write_text("op own(X: [N]) -> (Y: [N]) { Y[i] = 2 * X[i] }")
+    [listed] = sptune.json("sweep", write_grid('op = "OWN.SP"\ndim = { N = 8 }'), "--dry-run")
+    assert listed["op"] == "own"
+
+
 def test_lists_every_combination_once(sptune, monkeypatch):
     for name, seed in {
         "team/g/a.npz": 0,
@@ -166,7 +172,7 @@ def test_checks_the_whole_grid_before_it_starts(sptune):
         ('op = "spmm"\ngraph = []', "'graph' is an empty list"),
         ('op = "spmm"\ngraph = "$UNSET/*.npz"', "is its variable set?"),
         ('op = "spmm"\nseed = [1, 2]', "'seed' takes one value"),
-        ('op = "--help"', "neither the name of an operator"),
+        ('op = "--help"', "no file matches"),
         ("", "'op' is missing"),
         ("op = spmm", "line 1"),
         (f'op = "gemm"\ndim = {{ M = {[1] * 400}, N = {[1] * 400} }}', "at most 100,000"),

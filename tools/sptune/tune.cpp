@@ -114,8 +114,7 @@ int tune_verb(const Options& typed) {
   std::vector<JsonObject> objects;
   for (const WorkloadRequest& request : requests_to_tune(options)) {
     const Workload workload = make_workload(request);
-    Dims dims = workload.dims;
-    std::erase_if(dims, [&](const auto& dim) { return workload.graph_dims.contains(dim.first); });
+    const Dims dims = key_dims(workload);
     std::string title = workload.program.name;
     for (const auto& [name, size] : dims) title += fmt::format(" {}={}", name, size);
     if (!options.graph.empty()) title += " on " + options.graph;

@@ -38,31 +38,26 @@ def _positive(number: float | None) -> float:
 class Trials:
     """In the order made. Speed-ups are over the default schedule, and NaN where there is none."""
 
-    def __init__(self, records: list[_core.Record], calls: int) -> None:
+    def __init__(self, records: list[_core.Record], default_trial: _core.Record | None) -> None:
         self._trials = trials = [record for record in records if not record.confirmed]
-        # A search starts with the default schedule, and scales all times to that trial's.
+        # Merged logs hold several runs, each scaled to its own trial of the default.
         defaults = []
         default = math.nan
         for trial in trials:
-            if trial.schedule == trials[0].schedule and trial.status == "ok":
+            if default_trial and trial.schedule == default_trial.schedule and trial.status == "ok":
                 default = _positive(trial.seconds)
             defaults.append(default)
         scale = np.array(defaults)
         self.speed_ups: Reals = scale / [_positive(trial.seconds) for trial in trials]
-        # The cost model predicts a call with its share of the packing.
         self.predicted: Reals = scale / [_positive(trial.predicted_seconds) for trial in trials]
-        self.measured: Reals = scale / [
-            _positive(trial.seconds_per_call(calls)) for trial in trials
-        ]
-        self.measured[np.isnan(self.speed_ups)] = math.nan
 
     def best_so_far(self) -> Reals:
         may_win = [trial.status == "ok" for trial in self._trials]
         return np.fmax.accumulate(np.where(may_win, self.speed_ups, math.nan))
 
     def predictions(self) -> tuple[Reals, Reals]:
-        both = np.isfinite(self.predicted * self.measured)
-        return self.predicted[both], self.measured[both]
+        both = np.isfinite(self.predicted * self.speed_ups)
+        return self.predicted[both], self.speed_ups[both]
 
     def prediction_error(self) -> float:
         """The median, as a share."""

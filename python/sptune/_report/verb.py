@@ -33,7 +33,7 @@ class Section:
 def _section(log: _core.Log, workload: _core.LoggedWorkload, calls: int, plots: Plots) -> Section:
     records = [r for r in log.records(workload) if r.compiler_version == _core.COMPILER_VERSION]
     best = log.best(workload, calls)
-    trials = Trials(records, calls)
+    trials = Trials(records, log.default_trial(workload))
     winners = (r for r in records if best and r.loop_nest and r.schedule == best.record.schedule)
     section = Section(workload, best, trials, next(winners, None), {})
 

@@ -145,12 +145,10 @@ class _Grid:
 
     def _read_subjects(self) -> Iterator[str | FileWord]:
         for op in self._values("op", str):
-            if op.endswith(".sp"):
-                yield from (word for _, word in self._sources("", op))
-            elif op.isidentifier():
+            if op.isidentifier():
                 yield op
             else:
-                raise ValueError(f"'{op}' is neither the name of an operator nor a .sp file")
+                yield from (word for _, word in self._sources("", op))
         yield from (f"--layer={layer}" for layer in self._values("layer", str))
 
     def _read_axes(self) -> Iterator[list[Words]]:

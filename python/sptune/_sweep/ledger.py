@@ -1,6 +1,6 @@
 """What a sweep owes to each kind of machine, and how each workload has ended."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -33,6 +33,10 @@ class Ledger:
         # Machines with one chip share the entries of a job that names its threads.
         self._owed: dict[Kind, list[Entry]] = {}
         self._queues: dict[Kind, deque[Entry]] = {}
+        self._counts: Counter[Status] = Counter()
+        # Of the log's workloads, each of which is listed once.
+        self._ids: dict[tuple[str, Kind], int] = {}
+        self._last_id = 0
 
     def entries(self, *statuses: Status) -> list[Entry]:
         return [e for e in self._entries.values() if not statuses or e.status in statuses]
@@ -49,10 +53,11 @@ class Ledger:
         for job, key in zip(self._jobs, keys, strict=True):
             if key not in self._entries:
                 new.append(self._entries.setdefault(key, Entry(job, key[1])))
-        self._read_bests(machine.chip, new)
+        self._counts["waiting"] += len(new)
+        self._read_bests(new)
         for entry in new:
             if entry.best and entry.best.record.confirmed and not self._again:
-                entry.status = "skipped"
+                self._mark(entry, "skipped")
         owed = self._owed[machine] = [self._entries[key] for key in dict.fromkeys(keys)]
         self._queues[machine] = deque(owed)
         skipped = sum(entry.status == "skipped" for entry in owed)
@@ -63,13 +68,13 @@ class Ledger:
         queue = self._queues[machine]
         while queue:
             if (entry := queue.popleft()).status == "waiting":
-                entry.status = "started"
+                self._mark(entry, "started")
                 return entry
         return None
 
     def put_back(self, entry: Entry) -> None:
         """At the end, lest a workload that kills its worker hold up the rest."""
-        entry.status = "waiting"
+        self._mark(entry, "waiting")
         for machine, owed in self._owed.items():
             if any(other is entry for other in owed):
                 self._queues[machine].append(entry)
@@ -78,11 +83,11 @@ class Ledger:
         """Its trials must be in the log by now."""
         entry.best = None
         if not error:
-            self._read_bests(entry.kind.chip, [entry])
+            self._read_bests([entry])
             if entry.best is None:
                 error = "another workload was tuned in its place; has one of its files changed?"
         entry.error = error
-        entry.status = "failed" if error else "tuned"
+        self._mark(entry, "failed" if error else "tuned")
         outcome = f"failed: {error}"
         if entry.best:
             outcome = _core.duration_text(entry.best.record.seconds or 0)
@@ -91,13 +96,20 @@ class Ledger:
         _progress.say(f"{self.tally()} {entry.job}: {outcome}")
 
     def tally(self) -> str:
-        ended = len(self.entries("tuned", "failed"))
-        return f"[{ended}/{ended + len(self.entries('waiting', 'started'))}]"
+        ended = self._counts["tuned"] + self._counts["failed"]
+        return f"[{ended}/{self._counts.total() - self._counts['skipped']}]"
 
-    def _read_bests(self, chip: str, entries: list[Entry]) -> None:
+    def _mark(self, entry: Entry, status: Status) -> None:
+        self._counts[entry.status] -= 1
+        self._counts[status] += 1
+        entry.status = status
+
+    def _read_bests(self, entries: list[Entry]) -> None:
         if (log := _core.open_log(self.log)) is None:
             return
-        logged = {(w.key, w.threads): w for w in log.workloads() if w.chip == chip}
+        for added in log.workloads(self._last_id):
+            self._ids[added.key, Kind(added.chip, added.threads)] = self._last_id = added.id
         for entry in entries:
-            if workload := logged.get((entry.job.listed["key"], entry.kind.threads)):
+            known = self._ids.get((entry.job.listed["key"], entry.kind))
+            if known and (workload := log.workload(known)):
                 entry.best = log.best(workload, entry.job.calls)
