@@ -18,6 +18,7 @@ struct Measurement {
   double default_seconds = 0;
   /// Of a comparison: half the distance between the quartiles of that ratio, over its median.
   double spread = 0;
+  double cpu_wait = 0;  ///< Of a comparison on a CPU: as `CpuWaits::share`.
   double pack_seconds = 0;
   int64_t packed_bytes = 0;
 

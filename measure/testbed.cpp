@@ -8,6 +8,8 @@
 #include "core/data/hash.h"
 #include "core/error.h"
 #include "core/workload/arguments.h"
+#include "measure/cpu_waits.h"
+#include "measure/rounds.h"
 #include "runtime/process.h"
 #include "schedule/templates/template.h"
 
@@ -202,6 +204,7 @@ std::vector<Measurement> Testbed::compare(const std::vector<std::string>& schedu
 
   std::map<const Plan*, std::vector<double>> times;
   std::mt19937 random(1);
+  const CpuWaits waits;
   const double start = clock_seconds();
   for (int round = 0;
        round < kFewestRounds || (clock_seconds() - start) / round * (round + 1) < seconds;
@@ -210,19 +213,11 @@ std::vector<Measurement> Testbed::compare(const std::vector<std::string>& schedu
     for (const Plan* plan : plans) times[plan].push_back(time_turn(*plan));
   }
 
+  const double cpu_wait = target_.gpu ? 0 : waits.share();
   std::vector<Measurement> results;
   for (auto& [plan, result] : candidates) {
-    if (plan) {
-      // Ratios within a round are free of whatever changed between rounds.
-      std::vector<double> ratios = times.at(plan.get());
-      const std::vector<double>& beside = times.at(default_plan_.get());
-      std::ranges::transform(ratios, beside, ratios.begin(), std::divides());
-      result.default_seconds = median(beside);
-      // The two medians may come from unlike rounds, if the default stalled in half of them.
-      const auto [least, most] = std::ranges::minmax(times.at(plan.get()));
-      result.seconds = std::clamp(median(ratios) * result.default_seconds, least, most);
-      result.spread = (quantile(ratios, 0.75) - quantile(ratios, 0.25)) / 2 / median(ratios);
-    }
+    if (plan) summarise_rounds(times.at(plan.get()), times.at(default_plan_.get()), result);
+    result.cpu_wait = cpu_wait;
     results.push_back(result);
   }
   return results;

@@ -26,7 +26,7 @@ struct WorkerRequest {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerRequest, kind, schedules, target, threads, best_ratio,
                                    seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, status, message, seconds, default_seconds, spread,
-                                   pack_seconds, packed_bytes)
+                                   cpu_wait, pack_seconds, packed_bytes)
 
 namespace {
 

@@ -42,6 +42,7 @@ struct TuneResult {
   double time_us = 0;
   double default_time_us = 0;
   std::optional<double> spread;  ///< Of their ratio in the final, as a share of it.
+  double cpu_wait = 0;  ///< The share of the final for which a thread had to wait for a CPU.
   double pack_seconds = 0;
   int64_t packed_bytes = 0;
   int trials = 0;  ///< Of this run, the failed ones included.

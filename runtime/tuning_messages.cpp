@@ -20,7 +20,7 @@ using nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneOptions, db, graph_name, target, threads, trials, seconds,
                                    strategy, seed, calls, size_class, progress)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneResult, schedule, time_us, default_time_us, spread,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneResult, schedule, time_us, default_time_us, spread, cpu_wait,
                                    pack_seconds, packed_bytes, trials, failures, earlier_trials,
                                    seconds, interrupted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainOptions, logs, gpu, fresh, seed, output, folds)
@@ -30,17 +30,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainResult, graphs, workloads, trials, score
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneRequest, options, start, training)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuneReply, result, trained, error)
 
-std::string encode(const TuneRequest& request) {
+namespace {
+
+std::string message_of(const json& value) {
   std::string message;
-  json::to_msgpack(request, message);
+  json::to_msgpack(value, message);
   return message;
 }
 
-std::string encode(const TuneReply& reply) {
-  std::string message;
-  json::to_msgpack(reply, message);
-  return message;
-}
+}  // namespace
+
+std::string encode(const TuneRequest& request) { return message_of(request); }
+std::string encode(const TuneReply& reply) { return message_of(reply); }
 
 TuneRequest decode_tune_request(const std::string& message) { return json::from_msgpack(message); }
 

@@ -6,6 +6,9 @@
 
 namespace sptune {
 
+/// A fall in cost of less than this, about 2% of the time, is within the noise of a trial.
+inline constexpr double kLeastGain = 0.02;
+
 /// Counts effort: one for each trial while the run is young, three later, and more for a long one.
 /// So cheap trials are many, and a large graph gets few.
 class Convergence {
@@ -27,7 +30,6 @@ class Convergence {
  private:
   static constexpr double kYoungSeconds = 4;
   static constexpr double kSecondsPerEffort = 2.5;
-  static constexpr double kLeastGain = 0.02;
 
   double patience_, most_effort_;
   double seconds_ = 0, effort_ = 0, effort_at_best_ = 0;

@@ -5,6 +5,8 @@
 
 #include <cstdio>
 
+#include "search/convergence.h"
+
 namespace sptune {
 namespace {
 
@@ -23,16 +25,24 @@ void Progress::erase_line() const {
 
 void Progress::show(const Record& record, const TuneResult& so_far) {
   constexpr double kSecondsPerLine = 5;
-  constexpr double kGainPerLine = 1.02;
   if (!record.seconds) {
     erase_line();
     say(fmt::format("trial {} {}: {} ({})\n", so_far.trials, to_string(record.status),
                     record.message, record.knobs));
   }
+  constexpr double kHarmfulWait = 0.2;
+  if (record.schedule == so_far.schedule && so_far.cpu_wait > kHarmfulWait) {
+    erase_line();
+    say(
+        fmt::format("note: a thread waited for a CPU during {:.0f}% of the final timing, so the "
+                    "times are too long and the winner may be wrong; stop other programs or give "
+                    "fewer --threads, and tune again\n",
+                    100 * so_far.cpu_wait));
+  }
   if (record.confirmed() || so_far.time_us == 0) return;
 
   const double speed_up = so_far.default_time_us / so_far.time_us;
-  if (!terminal_ && speed_up < shown_speed_up_ * kGainPerLine &&
+  if (!terminal_ && speed_up < shown_speed_up_ * (1 + kLeastGain) &&
       so_far.seconds < shown_seconds_ + kSecondsPerLine) {
     return;
   }

@@ -1,5 +1,6 @@
 // Shows a search on standard error: one line that is rewritten on a terminal, and elsewhere a line
-// for each gain and every few seconds. Failed trials always get a line of their own.
+// for each gain and every few seconds. Failed trials always get a line of their own, and so does a
+// final that lacked CPUs.
 #pragma once
 
 #include "db/record.h"

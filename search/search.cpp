@@ -189,28 +189,31 @@ class Search {
     if (result_.interrupted || (options_.trials && result_.trials >= *options_.trials)) return true;
     if (!options_.seconds) return !options_.trials && convergence_.reached();
     const double next_trial = recent_seconds_.empty() ? 0 : std::ranges::max(recent_seconds_);
-    return runner_.elapsed() + next_trial + final_seconds() + rebuilding_seconds() >
-           *options_.seconds;
+    const double then = runner_.elapsed() + next_trial;
+    return then + final_seconds(then) + packing_seconds() > *options_.seconds;
   }
 
   /// About what the fewest rounds of the final take for one plan.
   double seconds_per_finalist() const { return kFewestRounds * (2e-3 + 1.5 * default_seconds_); }
 
-  /// The final's share of the run.
-  double final_seconds() const {
-    const double run = options_.seconds.value_or(runner_.elapsed());
-    return std::max({0.06 * std::min(run, runner_.elapsed()), std::min(0.6, 0.15 * run),
-                     2 * seconds_per_finalist()});
+  /// The final's share of the run, if it starts at `start`.
+  double final_seconds(double start) const {
+    const double run = options_.seconds.value_or(start);
+    return std::max(
+        {0.06 * std::min(run, start), std::min(0.6, 0.15 * run), 2 * seconds_per_finalist()});
   }
 
-  /// The worker holds the plans of this run's finalists, but must build those of earlier runs.
-  double rebuilding_seconds() const {
+  /// What is packed again at the end. The worker holds the plans of this run's finalists, but must
+  /// build those of earlier runs; and the sink packs the winner, whichever that is.
+  double packing_seconds() const {
     constexpr double kCompileSeconds = 0.05;
-    double seconds = 0;
+    double rebuilding = 0;
+    double longest = 0;
     for (const Trial* trial : finalists()) {
-      if (trial->earlier) seconds += kCompileSeconds + trial->record.pack_seconds;
+      if (trial->earlier) rebuilding += kCompileSeconds + trial->record.pack_seconds;
+      longest = std::max(longest, trial->record.pack_seconds);
     }
-    return seconds;
+    return rebuilding + longest;
   }
 
   /// Some that were faster than the default, as time and memory allow: the best few, then the best
@@ -218,7 +221,7 @@ class Search {
   /// machine, as streaming does to idle memory.
   std::vector<const Trial*> finalists() const {
     constexpr size_t kByRank = 4;
-    const double affordable = final_seconds() / seconds_per_finalist() - 1;
+    const double affordable = final_seconds(runner_.elapsed()) / seconds_per_finalist() - 1;
     const auto most = static_cast<size_t>(std::clamp<double>(affordable, 1, kMostFinalists));
     std::vector<const Trial*> faster;
     for (const auto& [seconds, trial] : ranking_) {
@@ -249,7 +252,7 @@ class Search {
   void confirm() {
     std::vector<std::string> schedules{default_};
     for (const Trial* trial : finalists()) schedules.push_back(trial->record.schedule);
-    const double seconds = schedules.size() == 1 ? 0 : final_seconds();
+    const double seconds = schedules.size() == 1 ? 0 : final_seconds(runner_.elapsed());
     std::optional<std::vector<Measurement>> timings = runner_.compare(schedules, seconds);
     if (timings && !timings->front().timed()) timings = runner_.compare(schedules, seconds);
     if (!timings) {
@@ -273,6 +276,7 @@ class Search {
       if (objective(record) < objective(records[winner])) winner = i;
     }
     set_winner(records[winner], *records[winner].default_seconds);
+    result_.cpu_wait = timings->front().cpu_wait;
     for (const Record& record : records) report(record);
   }
 

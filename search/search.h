@@ -12,7 +12,8 @@
 
 namespace sptune {
 
-/// Gets each record as soon as it exists, and the result as it then stands.
+/// Gets each record as soon as it exists, and the result as it then stands. A limit on the time
+/// leaves it room to pack the winner once.
 using RecordSink = std::function<void(const Record&, const TuneResult&)>;
 
 /// Continues from `earlier`, this workload's records, oldest first. Throws `Error` if the default

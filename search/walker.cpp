@@ -7,6 +7,7 @@
 #include <set>
 
 #include "measure/quantile.h"
+#include "search/convergence.h"
 #include "search/estimator.h"
 
 namespace sptune {
@@ -84,7 +85,7 @@ class Walker final : public Strategy {
     if (observation.trial_seconds > 0 && !latest_.empty()) {
       (repacks(config) ? repacking_seconds_ : plain_seconds_).add(observation.trial_seconds);
     }
-    stalled_ = best_.empty() || cost < costs_.at(best_) - 0.02 ? 0 : stalled_ + 1;
+    stalled_ = best_.empty() || cost < costs_.at(best_) - kLeastGain ? 0 : stalled_ + 1;
     if (stalled_ == 0) forced_.clear();
     if (best_.empty() || cost < costs_.at(best_)) best_ = config;
     latest_ = config;

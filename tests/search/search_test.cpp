@@ -248,6 +248,16 @@ TEST(Search, TheTimeLimitCoversTheFinal) {
   EXPECT_GT(result.seconds, 2.7);
 }
 
+TEST(Search, TheTimeLimitLeavesRoomToPackTheWinner) {
+  std::vector<Record> table = kTable;
+  for (Record& record : table) record.pack_seconds = record.schedule == kDefault ? 0 : 1;
+  for (const double limit : {20.0, 20.3, 20.6}) {
+    const TuneResult result = Tuning().run(Replay(table), {.seconds = limit});
+    EXPECT_EQ(result.pack_seconds, 1);
+    EXPECT_LE(result.seconds + result.pack_seconds, limit);
+  }
+}
+
 TEST(Search, ConvergesWithoutLimitsAndInFewerTrialsIfTheyAreCostly) {
   const TuneResult cheap = Tuning().run(Replay(kTable), {});
   EXPECT_LT(cheap.time_us, 1.01 * kBestUs);

@@ -1,4 +1,4 @@
-"""Runs that are killed, interrupted, or short of room to write."""
+"""Runs that are killed, interrupted, or short of CPUs or of room to write."""
 
 import fcntl
 import json
@@ -88,6 +88,14 @@ def test_a_kill_loses_no_finished_trial(sptune):
         assert now[: len(earlier)] == earlier
         assert len(now) - 1 >= len(earlier) + finished
         assert after["earlier_trials"] == len(now) - 1 == len(set(now)) - 1
+
+
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="Linux counts no waits")
+def test_says_when_its_threads_lack_cpus(sptune):
+    one_cpu = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    words = ["tune", "spmm", "gen:social", "--dim", "F=128", "--threads", "4", "--trials", "1"]
+    done = subprocess.run([*one_cpu, sptune.path, *words], capture_output=True, text=True)
+    assert done.stderr.count("waited for a CPU") == 1
 
 
 def test_ctrl_c_ends_with_the_best_so_far(sptune):
