@@ -81,4 +81,24 @@ Array<uint32_t> locate(const Workload& workload, const LookUp& look_up, const So
   return Locator(workload, look_up, sorted).table();
 }
 
+Hits find_hits(const Workload& workload, const LookUp& look_up, const SortedLevel& sorted) {
+  const Array<uint32_t> table = locate(workload, look_up, sorted);
+  const Walk& walk = *look_up.chain.back().walk;
+  const std::vector<Level>& levels = workload.structures.at(walk.structure).levels;
+  std::vector<int64_t> offsets, points;
+  std::vector<uint32_t> places;
+  int64_t point = 0;
+  for (int64_t end : levels[look_up.own].offsets) {
+    for (int level = look_up.own + 1; level <= walk.level(); ++level)
+      end = levels[level].offsets[end];
+    for (; point < end * look_up.points; ++point) {
+      if (table[point] == sorted.coordinates.size()) continue;
+      points.push_back(point);
+      places.push_back(table[point]);
+    }
+    offsets.push_back(std::ssize(places));
+  }
+  return {std::move(offsets), std::move(points), std::move(places)};
+}
+
 }  // namespace sptune

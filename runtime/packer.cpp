@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "core/error.h"
-#include "runtime/locate.h"
 
 namespace sptune {
 namespace {
@@ -162,6 +161,9 @@ Packed Packer::make(const Parameter& parameter, const PackedRows* rows) {
     case Kind::Located:
       return keep(locate(workload_, find_look_up(workload_, source.of, source.structure),
                          sorted(source.structure)));
+    case Kind::HitOffsets: return borrow(hits(source).offsets, DType::I64, true);
+    case Kind::HitPoints: return borrow(hits(source).points, DType::I64, true);
+    case Kind::HitPlaces: return keep(hits(source).places);
     case Kind::RowScales:
     case Kind::ColumnScales: return make_scales(parameter, *rows);
     case Kind::Count: return number(tensor.positions(source.level));
@@ -174,6 +176,15 @@ const SortedLevel& Packer::sorted(const std::string& structure) {
   if (!sorted_.contains(structure))
     sorted_[structure] = sort_last_level(workload_.structures.at(structure));
   return sorted_.at(structure);
+}
+
+const Hits& Packer::hits(const Source& source) {
+  const std::pair key(source.of, source.structure);
+  if (!hits_.contains(key)) {
+    hits_[key] = find_hits(workload_, find_look_up(workload_, source.of, source.structure),
+                           sorted(source.structure));
+  }
+  return hits_.at(key);
 }
 
 Packed Packer::make_scales(const Parameter& parameter, const PackedRows& rows) {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/workload/workload.h"
-#include "runtime/sorted_level.h"
+#include "runtime/locate.h"
 #include "schedule/layout/packed_rows.h"
 #include "schedule/nest/loop_nest.h"
 
@@ -45,6 +45,7 @@ class Packer {
 
   Arranged& arranged(const std::string& structure, Layout layout);
   Packed make(const Parameter& parameter, const PackedRows* rows);
+  const Hits& hits(const Source& source);
   Packed make_scales(const Parameter& parameter, const PackedRows& rows);
   Packed fixed_in_slot_order(const Source& source, const PackedRows* rows) const;
   Array<int64_t> slot_map(const Source& source, const PackedRows* rows, const std::string& to,
@@ -54,6 +55,7 @@ class Packer {
   DiskCache cache_;
   std::map<std::string, RowPacker> packers_;
   std::map<std::string, SortedLevel> sorted_;
+  std::map<std::pair<std::string, std::string>, Hits> hits_;  ///< By stage and operand.
   std::map<std::string, std::optional<Scales>> scales_;
   std::list<Arranged> recent_;  ///< Latest first.
   Made made_;

@@ -1,5 +1,7 @@
 #include "runtime/prepared.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/target.h"
 
@@ -21,7 +23,9 @@ std::optional<Packed> pack(const Workload& workload, const LoopNest& nest,
     case Kind::SortedValues: {
       const SortedLevel& level = packer.sorted(source.structure);
       if (workload.inputs.contains(source.of)) {
-        prepared.sorted[source.of] = level;
+        (prepared.sorted[source.of] = level).reads_misses = std::ranges::any_of(
+            nest.parameters,
+            [](const auto& named) { return named.second.source.kind == Kind::Located; });
         return std::nullopt;
       }
       const auto values = workload.values == ValuesKind::Fixed

@@ -44,9 +44,10 @@ EntriesByPlace group_by_place(const SortedLevel& level) {
 
 Tensor sum_by_place(const SortedLevel& level, const std::optional<Tensor>& values, int64_t width,
                     DType dtype) {
-  const Tensor sums = allocate_tensor(dtype, {(level.coordinates.size() + 1) * width});
   const std::optional<Tensor> terms =
       values ? std::optional(contiguous(*values, dtype)) : std::nullopt;
+  if (terms && level.in_place && !level.reads_misses) return *terms;
+  const Tensor sums = allocate_tensor(dtype, {(level.coordinates.size() + 1) * width});
   const auto add = [&]<typename T>(std::span<T> out) {
     const T* in = terms ? static_cast<const T*>(terms->data) : nullptr;
     if (in && level.in_place) {

@@ -108,6 +108,7 @@ struct StageTable {
   /// The loop over the row classes of a layout, and the rows in a group of each class.
   std::string class_loop;
   std::vector<int> class_rows;
+  bool walks_hits = false;  ///< Whether the loop of its last walk counts the hits of a look-up.
 
   std::vector<Sink> sinks;
   std::optional<Accumulation> accumulation;
@@ -164,6 +165,8 @@ struct Tables {
   Layouts layouts;
   /// The look-ups, as stage and operand, whose searches are done while packing.
   std::set<std::pair<std::string, std::string>> located;
+  /// For the stages that visit only the hits of a look-up, its operand.
+  std::map<std::string, std::string> hits;
   Parameters parameters;
   std::vector<StageTable> stages;
 

@@ -228,7 +228,9 @@ class Parser {
     if (accept("if")) {
       Syntax condition = expression();
       Syntax if_true = block();
-      Syntax if_false = accept("else") ? block() : Syntax{Kind::List};
+      Syntax if_false = !accept("else")       ? Syntax{Kind::List}
+                        : peek().text == "if" ? nested(&Parser::statement)
+                                              : block();
       return node(Kind::If, first, std::move(condition), std::move(if_true), std::move(if_false));
     }
     if (accept("let")) {

@@ -17,6 +17,8 @@
 
 namespace sptune {
 
+inline constexpr int64_t kLineBytes = 64;  ///< Of a cache.
+
 enum class LoopKind : uint8_t {
   Serial,
   Unrolled,  ///< Wherever the extent is constant or has a limit.

@@ -22,6 +22,9 @@ std::string_view word(Kind kind) {
     case Kind::SortedStarts: return "sorted_starts";
     case Kind::SortedEntries: return "sorted_entries";
     case Kind::Located: return "located";
+    case Kind::HitOffsets: return "hit_offsets";
+    case Kind::HitPoints: return "hit_points";
+    case Kind::HitPlaces: return "hit_places";
     case Kind::Work: return "work";
     case Kind::RowStarts: return "row_starts";
     case Kind::SegmentStarts: return "segment_starts";

@@ -34,6 +34,9 @@ struct Source {
     SortedEntries,  ///< The caller's entry numbers, by place.
     SortedValues,   ///< Of the operand `of`, and then zeros for a miss.
     Located,        ///< The places that the stage `of` looks up: see `LookUp`.
+    HitOffsets,     ///< Of those that it finds: see `Hits`.
+    HitPoints,
+    HitPlaces,
 
     // Of the layout of `structure`: see `PackedRows`.
     Work,

@@ -3,8 +3,6 @@
 namespace sptune {
 namespace {
 
-constexpr int64_t kLineBytes = 64;
-
 /// How many bytes `next` lies past `kept`, or -1 if that is not known.
 int64_t bytes_past(const Expr& kept, const Expr& next, int64_t element_bytes) {
   const auto distance = as_constant(next->args[0] - kept->args[0]);

@@ -73,6 +73,14 @@ Expr Addresses::access(const Expr& node) {
   if (!cursor) {
     const Source sorted = {Kind::SortedValues, operand.structure, operand.levels - 1, false,
                            operand.name};
+    if (const auto hits = tables_.hits.find(stage_.name); hits != tables_.hits.end()) {
+      const LookUp look_up = find_look_up(workload_, stage_.name, hits->second);
+      if (node == look_up.access && !stage_.walks_hits) return real(0);
+      if (node == look_up.access) {
+        const Expr place = hit(Kind::HitPlaces, DType::U32, var(look_up.chain.back().name));
+        return declare(sorted, fixed_type, operand, place, dense);
+      }
+    }
     if (const auto place = located(node))
       return declare(sorted, fixed_type, operand, *place, dense);
     const Found found = look_up(operand.structure, path);
@@ -168,6 +176,11 @@ Expr Addresses::position(const std::string& structure, std::span<const Expr> pat
   const Cursor* cursor = walker(structure, path);
   SPTUNE_ASSERT(cursor);
   return mapped_slot(*cursor, Kind::Positions, structure);
+}
+
+Expr Addresses::hit(Kind array, DType dtype, const Expr& index) {
+  return element(tables_.parameters, {array, tables_.hits.at(stage_.name), 0, false, stage_.name},
+                 dtype, index);
 }
 
 /// The place of `access` among the sorted values, if a table holds it.

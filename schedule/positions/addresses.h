@@ -21,6 +21,8 @@ class Addresses {
   /// The length of every run, if the axis is declared fixed and the structure bears that out.
   std::optional<int64_t> fixed_length(const std::string& structure, int level) const;
   AxisKind axis_kind(const std::string& structure, int level) const;
+  /// An element of one of the arrays of the stage's `Hits`.
+  Expr hit(Source::Kind array, DType dtype, const Expr& index);
   /// A type that holds every position of the workload's structures.
   DType position_type() const;
 

@@ -30,6 +30,13 @@ std::vector<Variable> last_chain(const Stage& stage) {
   return chain;
 }
 
+/// Whether `term` is 0 wherever `access` is, whatever else holds: NaN times 0 is not.
+bool vanishes_with(const Expr& term, const Expr& access) {
+  if (term->op == Op::Select)
+    return vanishes_with(term->args[1], access) && vanishes_with(term->args[2], access);
+  return term == access || term == real(0);
+}
+
 }  // namespace
 
 std::vector<Expr> look_ups_of(const Program& program, const Stage& stage, std::string_view name) {
@@ -55,12 +62,18 @@ LookUp find_look_up(const Workload& workload, std::string_view stage, std::strin
   if (found.size() != 1)
     throw Error("{} has {} look-ups of {}, not one", stage, found.size(), operand);
   LookUp result{found[0], last_chain(*source)};
+  while (source->reduction && result.own < std::ssize(result.chain) &&
+         std::ranges::count(source->variables, result.chain[result.own]) > 0)
+    ++result.own;
+  if (result.own < std::ssize(result.chain) && source->reduction &&
+      !reads_of(source->value + source->reduction->start.value_or(0), operand).empty())
+    throw Error("{} is also read outside the walk of {}", operand, result.chain.back().name);
   const SparseTensor& searched = workload.structures.find(operand)->second;
   if (searched.entries() >= UINT32_MAX) throw Error("{} has too many entries", operand);
   const auto coordinates = std::span(result.access->args).first(searched.rank());
 
   std::vector<Variable> variables = result.chain;
-  int64_t points = 1;
+  int64_t& points = result.points;
   for (const Variable& variable : all_variables(*source)) {
     const auto reads = [&](const Expr& expr) { return depends_on(expr, variable.name); };
     if (variable.walk || std::ranges::count(variables, variable) > 0 ||
@@ -90,6 +103,24 @@ LookUp find_look_up(const Workload& workload, std::string_view stage, std::strin
     }
   }
   return result;
+}
+
+void check_misses_are_idle(const Program& program, const Stage& stage, const LookUp& look_up) {
+  for (const Variable& variable : all_variables(stage)) {
+    if (variable.walk && std::ranges::count(look_up.chain, variable) == 0)
+      throw Error("{} is a walk beside that of {}", variable.name, look_up.chain.back().name);
+  }
+  if (!stage.reduction) {
+    if (program.operand(stage.target).role != Role::Output)
+      throw Error("{} is neither a sum nor an output", stage.target);
+    return;
+  }
+  const Reduction& reduction = *stage.reduction;
+  if (reduction.reducer != Reducer::Sum || !vanishes_with(reduction.body, look_up.access))
+    throw Error("a miss counts, unless the stage sums just what it looks up");
+  const auto is_own = [&](const Variable& v) { return std::ranges::count(stage.variables, v) > 0; };
+  if (is_own(look_up.chain.back()) || std::ranges::any_of(look_up.dense, is_own))
+    throw Error("{} has results that only misses may reach", stage.target);
 }
 
 }  // namespace sptune

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <ranges>
 
 #include "schedule/positions/addresses.h"
+#include "schedule/positions/located.h"
 #include "schedule/positions/positions.h"
 #include "schedule/positions/row_loops.h"
 
@@ -79,6 +81,47 @@ void add_walk(Tables& tables, StageTable& table, const Variable& variable, bool 
                            .region = Cursor::Region{within, position - begin, longest}});
 }
 
+Expr hit_point(Addresses& addresses, const LookUp& look_up) {
+  return addresses.hit(Kind::HitPoints, DType::I64, var(look_up.chain.back().name));
+}
+
+/// Makes one loop over hits of those that `add_walk` has made for the look-up's last walks, and has
+/// each of their variables from the hit.
+void keep_hits(Tables& tables, StageTable& table, const LookUp& look_up) {
+  Addresses addresses(tables, table);
+  Loop hits = table.loops.back();
+  Bindings positions;
+  Expr position = hit_point(addresses, look_up) / look_up.points;
+  for (const Variable& walk : look_up.chain | std::views::drop(look_up.own) | std::views::reverse) {
+    const auto loop = std::ranges::find(table.loops, walk.name, &Loop::name);
+    positions[walk.name] = position;
+    position = substitute(loop->run->parent_of, {{walk.name, position}});
+    hits.run = {loop->run->parent, position};
+    table.loops.erase(loop);
+  }
+  hits.begin = addresses.hit(Kind::HitOffsets, DType::I64, hits.run->parent);
+  hits.end = addresses.hit(Kind::HitOffsets, DType::I64, hits.run->parent + 1);
+  hits.limit.reset();
+  for (Cursor& cursor : table.cursors) {
+    if (!positions.contains(cursor.variable.name)) continue;
+    cursor.loops = {hits.name};
+    cursor.coordinate = substitute(cursor.coordinate, positions);
+    cursor.slot = substitute(cursor.slot, positions);
+    cursor.region.reset();
+  }
+  table.loops.push_back(std::move(hits));
+}
+
+void add_hit_coordinate(Tables& tables, StageTable& table, const LookUp& look_up,
+                        const Variable& variable) {
+  Addresses addresses(tables, table);
+  Expr point = hit_point(addresses, look_up);
+  for (auto inner = look_up.dense.rbegin(); *inner != variable; ++inner)
+    point = point / addresses.lower(inner->extent);
+  table.cursors.push_back(
+      {variable, {look_up.chain.back().name}, point % addresses.lower(variable.extent)});
+}
+
 /// A loop's work counts the positions of every level that is walked below it.
 void add_work(std::vector<Loop>& loops) {
   for (auto child = loops.rbegin(); child != loops.rend(); ++child) {
@@ -90,9 +133,14 @@ void add_work(std::vector<Loop>& loops) {
   }
 }
 
-StageTable make_table(Tables& tables, const Stage& stage) {
-  StageTable table{.name = stage.target};
-  const auto laid_out = find_laid_out(tables, stage);
+}  // namespace
+
+StageTable make_table(Tables& tables, const Stage& stage, bool walks_hits) {
+  StageTable table{.name = stage.target, .walks_hits = walks_hits};
+  const auto laid_out = walks_hits ? std::nullopt : find_laid_out(tables, stage);
+  const LookUp look_up =
+      walks_hits ? find_look_up(*tables.workload, stage.target, tables.hits.at(stage.target))
+                 : LookUp{};
   for (const Variable& variable : all_variables(stage)) {
     const bool reduces = table.cursors.size() >= stage.variables.size();
     if (laid_out && variable.name == laid_out->row) {
@@ -101,6 +149,9 @@ StageTable make_table(Tables& tables, const Stage& stage) {
       RowLoops(tables, laid_out->structure, laid_out->row).add_entry(table, variable, reduces);
     } else if (variable.walk) {
       add_walk(tables, table, variable, reduces);
+      if (walks_hits && variable == look_up.chain.back()) keep_hits(tables, table, look_up);
+    } else if (std::ranges::count(look_up.dense, variable) > 0) {
+      add_hit_coordinate(tables, table, look_up, variable);
     } else {
       add_dense(tables, table, variable, reduces);
     }
@@ -109,8 +160,6 @@ StageTable make_table(Tables& tables, const Stage& stage) {
   for (const Loop& loop : table.loops) table.definitions[loop.name] = var(loop.name);
   return table;
 }
-
-}  // namespace
 
 std::optional<RowWalk> find_row_walk(const Workload& workload, const Stage& stage,
                                      std::string_view structure) {
@@ -130,7 +179,8 @@ std::optional<RowWalk> find_row_walk(const Workload& workload, const Stage& stag
 
 void make_loops(Tables& tables) {
   for (const Stage& stage : tables.program.stages) {
-    tables.stages.push_back(make_table(tables, stage));
+    tables.stages.push_back(
+        make_table(tables, stage, stage.reduction && tables.hits.contains(stage.target)));
   }
 }
 

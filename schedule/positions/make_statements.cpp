@@ -119,6 +119,15 @@ StageTable split_off_hubs(Tables& tables, StageTable& table, const Stage& stage,
   return merge;
 }
 
+/// The stage that overwrites, where the look-up hits, what `stage` has stored for a miss.
+StageTable overwrite_hits(Tables& tables, const Stage& stage) {
+  StageTable table = make_table(tables, stage, /*walks_hits=*/true);
+  Addresses addresses(tables, table);
+  table.sinks = {make_sink(addresses, stage)};
+  table.name += ".hits";
+  return table;
+}
+
 /// Fills in `table`. Gives the stage that must follow it, if it needs one.
 std::optional<StageTable> make_statement(Tables& tables, StageTable& table, const Stage& stage) {
   Addresses addresses(tables, table);
@@ -132,7 +141,10 @@ std::optional<StageTable> make_statement(Tables& tables, StageTable& table, cons
     }
   }
   table.sinks = {make_sink(addresses, stage)};
-  if (!stage.reduction) return std::nullopt;
+  if (!stage.reduction) {
+    if (tables.hits.contains(table.name)) return overwrite_hits(tables, stage);
+    return std::nullopt;
+  }
 
   const Reduction& reduction = *stage.reduction;
   const auto merge = merge_of(reduction.reducer);

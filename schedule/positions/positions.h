@@ -11,6 +11,9 @@ namespace sptune {
 /// Gives each stage its loops and cursors: the stage's own variables, then the reduction's.
 void make_loops(Tables& tables);
 
+/// The loops and cursors of one stage, over all its points or over the hits of its look-up.
+StageTable make_table(Tables& tables, const Stage& stage, bool walks_hits);
+
 /// Gives each stage its statement, with every access turned into an index into storage.
 void make_statements(Tables& tables);
 

@@ -24,10 +24,6 @@ Layout& layout_of(Tables& tables, const Step& step) {
     throw Error("there is no structure {}; the structures are: {}", name,
                 list_of(workload.structures, &Structures::value_type::first));
   }
-  const Operand* operand = tables.program.find_operand(name);
-  if (operand && operand->axes[1].kind == AxisKind::Ragged) {
-    throw Error("the rows of {} are ragged, and have no columns to arrange", name);
-  }
   const auto walks = [&](const Stage& stage) {
     return find_row_walk(workload, stage, name).has_value();
   };

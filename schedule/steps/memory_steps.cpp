@@ -1,5 +1,6 @@
 // The steps that say how a stage reaches memory.
 #include <algorithm>
+#include <ranges>
 
 #include "core/error.h"
 #include "schedule/layout/packed_rows.h"
@@ -36,12 +37,29 @@ std::string buffer_read(const Tables& tables, const StageTable& stage, const Ste
 
 }  // namespace
 
+bool has_rows_of_whole_lines(const Tables& tables, std::string_view buffer) {
+  const Parameter& parameter = tables.parameters.find(buffer)->second;
+  for (const Expr& extent : std::views::reverse(parameter.shape)) {
+    const int64_t length = as_constant(extent).value_or(0);
+    if (length != 1) return length * byte_size(parameter.dtype) % kLineBytes == 0;
+  }
+  return false;
+}
+
 namespace steps {
 
 void locate(Tables& tables, const Step& step) {
   const std::string& stage = find_stage(tables, step)->target;
   find_look_up(*tables.workload, stage, step.arguments[0]);
   tables.located.emplace(stage, step.arguments[0]);
+}
+
+void skip_misses(Tables& tables, const Step& step) {
+  const Stage& stage = *find_stage(tables, step);
+  const LookUp look_up = find_look_up(*tables.workload, stage.target, step.arguments[0]);
+  check_misses_are_idle(tables.program, stage, look_up);
+  if (!tables.hits.emplace(stage.target, step.arguments[0]).second)
+    throw Error("{} skips misses already", stage.target);
 }
 
 void cache_read(Tables& tables, const Step& step) {
@@ -87,7 +105,7 @@ void prefetch(Tables& tables, const Step& step) {
 void stream(Tables& tables, const Step& step) {
   StageTable& stage = tables.stage(step.stage);
   if (stage.attachment) throw Error("{} is local to its host, and belongs in cache", stage.name);
-  stage.streams = true;
+  stage.streams = has_rows_of_whole_lines(tables, stage.sinks[0].target->name);
 }
 
 }  // namespace steps

@@ -120,6 +120,8 @@ void compute_at(Tables& tables, const Step& step) {
   require_temporary(tables, producer.name);
   if (producer.attachment) throw Error("{} is placed already", producer.name);
   if (&host <= &producer) throw Error("{} does not come after {}", host.name, producer.name);
+  if (tables.hits.contains(host.name) && !host.walks_hits)
+    throw Error("skip_misses makes two stages of {}", host.name);
   if (const auto guests = tables.guests_of(producer); !guests.empty()) {
     throw Error("{} is computed inside {}; place hosts first", guests[0]->name, producer.name);
   }

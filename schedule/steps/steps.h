@@ -51,6 +51,10 @@ bool changes_terms(const Tables& tables, const StageTable& stage, const std::str
 /// The stage of the program that `step` names, before there are loops.
 std::vector<Stage>::iterator find_stage(Tables& tables, const Step& step);
 
+/// Whether no cache line of the buffer, if that starts on one, is shared by two of its last runs.
+/// A line that is stored partly past the caches and partly through them takes tens of times longer.
+bool has_rows_of_whole_lines(const Tables& tables, std::string_view buffer);
+
 namespace steps {
 
 void row_order(Tables& tables, const Step& step);
@@ -78,6 +82,7 @@ void rfactor(Tables& tables, const Step& step);
 void reduce_once(Tables& tables, const Step& step);
 
 void locate(Tables& tables, const Step& step);
+void skip_misses(Tables& tables, const Step& step);
 void cache_read(Tables& tables, const Step& step);
 void cache_write(Tables& tables, const Step& step);
 void prefetch(Tables& tables, const Step& step);

@@ -21,6 +21,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"narrow_indices", "STRUCTURE", Phase::Program, steps::narrow_indices},
     {"factor_values", "STRUCTURE", Phase::Program, steps::factor_values},
     {"locate", "OPERAND", Phase::Program, steps::locate},
+    {"skip_misses", "OPERAND", Phase::Program, steps::skip_misses},
     {"inline", "", Phase::Program, steps::inline_stage},
     {"compute_at", "STAGE LOOP", Phase::Stages, steps::compute_at},
     {"split", "LOOP FACTOR -> OUTER INNER", Phase::Loops, steps::split},

@@ -30,13 +30,16 @@ class Choices {
   Space asked_;
 };
 
+/// Rows with fewer entries than this, on average, spend much of their time on missed branches.
+inline constexpr double kShortRowEntries = 12;
+
 /// The knobs of the packing default. None if nothing is likely to gain from packing.
 KnobValues packing_guess(const Workload& workload, const Target& target);
 
 /// The parts of the template, one for each phase of steps. Each adds only steps that apply.
 /// `factorable` names the structures whose fixed values are row scales times column scales.
 void choose_layouts(Draft& draft, Choices& choices, const Target& target, const Names& factorable);
-void choose_look_ups(Draft& draft, Choices& choices);
+void choose_look_ups(Draft& draft, Choices& choices, const Target& target);
 void choose_inlining(Draft& draft, Choices& choices, const Target& target);
 void choose_attachments(Draft& draft, Choices& choices, const Target& target);
 void choose_loops(Draft& draft, Choices& choices, const Target& target);

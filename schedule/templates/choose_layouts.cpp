@@ -24,10 +24,7 @@ bool gathers(const Program& program, const Stage& stage, const Variable& entry) 
 int piece_entries(const SparseTensor& matrix, const Target& target) {
   const int64_t piece =
       std::max<int64_t>(matrix.positions(1) / (16 * int64_t{target.threads}), 256);
-  const Array<int64_t>& offsets = matrix.levels[1].offsets;
-  const auto is_hub = [&](int64_t begin, int64_t end) { return end - begin > 2 * piece; };
-  const bool has_hub =
-      target.threads > 1 && std::ranges::adjacent_find(offsets, is_hub) != offsets.end();
+  const bool has_hub = target.threads > 1 && longest_run(matrix.levels[1]) > 2 * piece;
   return has_hub ? static_cast<int>(piece) : 0;
 }
 
@@ -73,19 +70,21 @@ void choose_layout(Draft& draft, Choices& choices, const Target& target, const s
   if (target.gpu && reorders && dense_results) pieces = gpu_piece_entries(matrix, *target.gpu);
   if (!target.gpu && partial) pieces.push_back(piece_entries(matrix, target));
   if (const int piece = choose("hubs", pieces); piece > 0) add("split_hubs", piece);
-  if (!gathered) return;
-  const bool community = choose("community", {0, 1}) == 1;
+  const bool short_rows = degree < kShortRowEntries;
+  if (!gathered && (!short_rows || !dense_results || matrix.rank() > 2 || target.gpu)) return;
+  const bool community = gathered && choose("community", {0, 1}) == 1;
   if (community) draft.add({"", "row_order", {name, "community"}});
   if (const int window = choose("sort", {0, 256, 4096}); window > 0) add("sort_degrees", window);
   // Groups of 4 unroll 15 copies of every stage that walks them.
-  const int rows =
-      reorders && matrix.rank() == 2 ? choose("groups", {1, 2, walkers > 6 ? 2 : 4}) : 1;
+  const int rows = gathered && reorders && matrix.rank() == 2
+                       ? choose("groups", {1, 2, walkers > 6 ? 2 : 4})
+                       : 1;
   if (rows > 1)
     add("row_groups", rows, choices.choose({name + ".saving", {0, 5, 15, 30}, true, true}, 5));
   // Threads whose rows interleave take cache lines of the results from each other.
   if (target.threads > 1 && (community || rows > 1) && choose("ranges", {0, 1}) == 1)
     add("row_ranges", target.threads);
-  if (degree < 12 && rows == 1 && choose("buckets", {0, 4}) > 0) add("degree_buckets", 4);
+  if (short_rows && rows == 1 && choose("buckets", {0, 4}) > 0) add("degree_buckets", 4);
   if (degree >= 24 && partial && !target.gpu && workload.dtype == compute_type(workload.dtype)) {
     if (const int blocks = choose("blocks", {1, 2, 4, 8, 16}); blocks > 1)
       add("column_blocks", blocks);

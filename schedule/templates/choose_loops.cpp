@@ -215,6 +215,11 @@ void choose_loops(Draft& draft, Choices& choices, const Target& target) {
   const Names tunable = tunable_stages(draft.tables());
   for (const Stage& stage : std::vector(draft.tables().program.stages)) {
     StagePlanner(draft, choices, target, stage.target, tunable.contains(stage.target)).plan();
+    if (!stage.reduction && draft.tables().hits.contains(stage.target) &&
+        draft.tables().stage(stage.target).share) {
+      const std::string hits = stage.target + ".hits";
+      draft.add({hits, "bind", {draft.tables().stage(hits).loops[0].name, "entries"}});
+    }
   }
 }
 

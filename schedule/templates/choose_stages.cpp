@@ -1,5 +1,6 @@
 // Which stages search ahead of time, which are inlined, and which share one visit to each row.
 #include <algorithm>
+#include <array>
 
 #include "schedule/positions/located.h"
 #include "schedule/templates/choices.h"
@@ -59,15 +60,18 @@ void attach(Draft& draft, const Stage& stage, const Target& target) {
 
 }  // namespace
 
-void choose_look_ups(Draft& draft, Choices& choices) {
+void choose_look_ups(Draft& draft, Choices& choices, const Target& target) {
   const Workload& workload = *draft.tables().workload;
   for (const Stage& stage : workload.program.stages) {
     for (const auto& [name, structure] : workload.structures) {
-      const Step step{stage.target, "locate", {name}};
-      if (!look_ups_of(workload.program, stage, name).empty() && Draft(draft).try_add(step) &&
-          choices.choose({stage.target + ".locate", {0, 1}, false, true}, 0) == 1) {
-        draft.add(step);
-      }
+      const std::array<Step, 2> steps = {Step{stage.target, "locate", {name}},
+                                         Step{stage.target, "skip_misses", {name}}};
+      if (look_ups_of(workload.program, stage, name).empty() || !Draft(draft).try_add(steps[0]))
+        continue;
+      const bool skips = !target.gpu && Draft(draft).try_add(steps[1]);
+      const int chosen =
+          choices.choose({stage.target + ".locate", {0, 1, skips ? 2 : 1}, true, true}, 0);
+      if (chosen > 0) draft.add(steps.at(chosen - 1));
     }
   }
 }

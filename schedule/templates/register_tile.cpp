@@ -49,15 +49,24 @@ int StagePlanner::choose_vectors(const char* knob, int most, int usual) {
 /// A group keeps a tile for each of its rows, so larger groups get narrower tiles.
 std::vector<int> StagePlanner::vectors_for_each_group_size() {
   const int registers = target_.vector_registers;
-  std::vector<int> vectors = {choose_vectors("tile", registers, registers - kSpareRegisters)};
+  // A sum of plain loads takes them straight from memory.
+  const DType dtype = draft_.tables().workload->dtype;
+  const bool bare = table().body()->op == Op::Load && table().accumulation->merge == Op::Add &&
+                    dtype == compute_type(dtype) && group_rows() == 1;
+  std::vector<int> vectors = {
+      choose_vectors("tile", registers, bare ? registers : registers - kSpareRegisters)};
   const std::string member = member_loop();
   once_ = !member.empty() && !set_loop().empty() && shape_.loop(set_loop()).reduces &&
           !shape_.loop(member).reduces && !changes_terms(draft_.tables(), table(), member) &&
           choose("once", {0, 1}, 0) == 1;
   // The rows' own results are then touched once a set, and need not stay in registers.
   if (once_) return vectors;
-  if (group_rows() >= 2)
-    vectors.push_back(choose_vectors("pair_tile", registers / 2 - 2, registers / 4));
+  if (group_rows() >= 2) {
+    // A pair takes more of the registers if it then needs no second pass.
+    const int most = registers / 2 - 2;
+    const bool fits = shape_.loop(vector_).limit.value_or(INT64_MAX) <= int64_t{most} * lanes_;
+    vectors.push_back(choose_vectors("pair_tile", most, fits ? most : registers / 4));
+  }
   if (group_rows() >= 4)
     vectors.push_back(choose_vectors("four_tile", registers / 4 - 1, registers / 8));
   // One packed copy serves every size of group only if their tiles agree.
@@ -82,10 +91,9 @@ void StagePlanner::add_vectors(const std::string& loop, int most_vectors) {
 
 /// The rows of a group go just outside the lanes, where they share each load.
 void StagePlanner::add_group_rows() {
-  for (const Loop& loop : table().loops) {
-    if (loop.name.ends_with(".row") && !loop.reduces && shape_.is_free(loop))
-      registers_.push_back(loop.name);
-  }
+  const std::string member = member_loop();
+  if (!member.empty() && !shape_.loop(member).reduces && shape_.is_free(shape_.loop(member)))
+    registers_.push_back(member);
 }
 
 std::vector<StageShape::Side> StagePlanner::sides() const {
@@ -149,13 +157,14 @@ int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
 /// Unrolls the innermost reducing loop, with partial results if the tile leaves room for them.
 void StagePlanner::unroll_reduction(int accumulators) {
   const auto last = std::find_if(table().loops.rbegin(), table().loops.rend(),
-                                 [](const Loop& loop) { return loop.reduces; });
+                                 [](const Loop& loop) { return loop.reduces && loop.limit != 1; });
   if (last == table().loops.rend() || once_ || last->kind != LoopKind::Serial ||
       !shape_.is_free(*last))
     return;
   std::string loop = last->name;
   const auto limit = last->limit;
   const double trips = shape_.trips.at(loop);
+  const bool on_entries = !limit || shape_.walks(loop);
   if (!limit || *limit > kShortReduction) {
     const bool starved = accumulators <= 2 && trips >= 24;
     const int usual = !limit && shape_.walks_structure()   ? (starved ? 4 / accumulators : 1)
@@ -169,7 +178,7 @@ void StagePlanner::unroll_reduction(int accumulators) {
     loop = split(loop, {factor}, "step", "unrolled").second;
     if (table().accumulation->merge && accumulators * factor <= kEnoughAccumulators)
       add("rfactor", {loop});
-    if (!limit) unrolled_entries_ = factor;
+    if (on_entries) unrolled_entries_ = factor;
   }
   add("unroll", {loop});
 }
@@ -179,7 +188,8 @@ void StagePlanner::tile_spatial_vector() {
   std::vector<int> vectors = {1};
   int accumulators = 1;
   if (!table().accumulation) {
-    if (shape_.loop(vector_).limit && count_functions(table().body()) == 0)
+    const bool is_long = shape_.trips.at(vector_) >= 32 * lanes_ && shape_.is_dense_along(vector_);
+    if ((shape_.loop(vector_).limit || is_long) && count_functions(table().body()) == 0)
       vectors = {choose_vectors("tile", 4, 4)};
   } else {
     const std::vector<StageShape::Side> sides = this->sides();

@@ -30,6 +30,7 @@ class StagePlanner : StageEditor {
 
   // choose_memory.cpp
   void choose_memory_steps();
+  int usual_prefetch() const;
   void choose_prefetch(const Expr& access);
 
   // register_tile.cpp

@@ -66,13 +66,20 @@ int64_t StageShape::bytes_of(const std::string& buffer) const {
   const Workload& workload = *tables_.workload;
   const Operand* operand = workload.program.find_operand(buffer);
   if (!operand || !tables_.parameters.contains(buffer)) return 0;
-  Expr size = byte_size(workload.dtype);
-  if (operand->levels > 0) {
-    size = size * workload.structures.at(operand->structure).positions(operand->levels - 1);
-  }
-  for (const Axis& axis : std::span(operand->axes).subspan(operand->levels))
-    size = size * axis.extent;
-  return evaluate(size, workload.dims);
+  if (operand->axes.empty()) return row_bytes(buffer);
+  return row_bytes(buffer) *
+         (operand->levels > 0
+              ? workload.structures.at(operand->structure).positions(operand->levels - 1)
+              : evaluate(operand->axes[0].extent, workload.dims));
+}
+
+int64_t StageShape::row_bytes(const std::string& buffer) const {
+  const Workload& workload = *tables_.workload;
+  const Operand& operand = workload.program.operand(buffer);
+  Expr bytes = byte_size(workload.dtype);
+  for (const Axis& axis : operand.axes | std::views::drop(std::max(operand.levels, 1)))
+    bytes = bytes * axis.extent;
+  return evaluate(bytes, workload.dims);
 }
 
 int64_t StageShape::gathered_bytes() const {
@@ -126,6 +133,10 @@ std::string StageShape::loop_that_moves(const Expr& index) const {
   for (const Cursor& cursor : std::views::reverse(table().cursors)) {
     const std::string& name = cursor.variable.name;
     if (table().is_fixed(name) && depends_on(index, name)) return name;
+  }
+  for (const Loop& loop : std::views::reverse(table().loops)) {
+    if (loop.kind == LoopKind::Serial && is_gathered(index) && depends_on(index, loop.name))
+      return loop.name;
   }
   return "";
 }

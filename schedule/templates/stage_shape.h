@@ -31,6 +31,8 @@ class StageShape {
 
   /// Of an operand that is in memory as a whole. Anything else counts as nothing.
   int64_t bytes_of(const std::string& buffer) const;
+  /// The same for one coordinate of its first axis, or for one entry.
+  int64_t row_bytes(const std::string& buffer) const;
   /// Of the operands that it reads where the graph's coordinates say.
   int64_t gathered_bytes() const;
   /// The distinct loads of reals that each point makes.
@@ -43,7 +45,8 @@ class StageShape {
   bool is_gathered(const Expr& access) const;
   /// Where `expr` reads an array of integers of that kind, if it does.
   std::optional<Expr> read_of(const Expr& expr, Source::Kind kind) const;
-  /// The innermost loop of the graph's length that changes `index`, a host's too. Empty if none.
+  /// The innermost loop of the graph's length that changes `index`, a host's too; else, as in
+  /// ELL, the innermost serial one through which the graph does. Empty if none.
   std::string loop_that_moves(const Expr& index) const;
   /// How often each element of `access` is read by loops that it does not depend on.
   double reuse(const Expr& access) const;

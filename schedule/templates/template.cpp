@@ -36,7 +36,7 @@ Schedule run(const Workload& workload, const Target& target, const Names& factor
   Draft draft(workload);
   choose_layouts(draft, choices, target, factorable);
   if (target.gpu) choose_windows(draft, choices);
-  choose_look_ups(draft, choices);
+  choose_look_ups(draft, choices, target);
   choose_inlining(draft, choices, target);
   draft.advance(Phase::Stages);
   choose_attachments(draft, choices, target);

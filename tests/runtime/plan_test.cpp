@@ -53,6 +53,15 @@ TEST(Streaming, ReachesTheMachineCodeInEveryType) {
   }
 }
 
+TEST(Streaming, LeavesRowsThatShareCacheLines) {
+  const Workload workload = make_workload({.program = load_operator("spmm"),
+                                           .graph = load_graph("gen:mesh,nodes=16").tensor,
+                                           .dims = {{"F", 20}}});
+  const Schedule schedule = parse_schedule(
+      "split f 4 -> tile lane; reorder tile j lane; vectorize lane; cache_write tile; stream");
+  EXPECT_THAT(show_stage(workload, schedule, "asm"), Not(HasSubstr("movnt")));
+}
+
 /// SpMM on two threads, under the parameter's schedule.
 class Calls : public ::testing::TestWithParam<const char*> {
  protected:

@@ -35,6 +35,7 @@ std::vector<Settings> each(const std::string& name, const std::vector<std::strin
 std::vector<Subject> subjects() {
   const auto reductions = each("reduce", {"sum", "mean", "max", "min"});
   const auto flag = [](const std::string& name) { return each(name, {"false", "true"}); };
+  const std::vector<Settings> relational = {{}, {{"grouped", "false"}}, {{"project", "true"}}};
   const auto built_in = [](const std::string& name, Dims most,
                            std::vector<Settings> variants = {{}}, int weight = 1) {
     return Subject{name, name, std::move(most), std::move(variants), weight};
@@ -64,8 +65,8 @@ std::vector<Subject> subjects() {
       built_in("csr_scale", {}, each("alpha", {"2.5"})),
       built_in("csr2bsr", {{"R", 4}, {"C", 4}}),
       built_in("hyper_gnn", {{"F", 20}}),
-      built_in("rgcn", {{"R", 4}, {"F", 9}, {"O", 20}}, flag("grouped")),
-      built_in("rgcn_hetero", {{"R", 4}, {"F", 9}, {"O", 20}}, flag("grouped")),
+      built_in("rgcn", {{"R", 4}, {"F", 9}, {"O", 20}}, relational),
+      built_in("rgcn_hetero", {{"R", 4}, {"F", 9}, {"O", 20}}, relational),
       built_in("segment_reduce", {{"F", 20}}, reductions),
       built_in("tensor_sum", {}),
       built_in("masked_tensor_sum", {}),
@@ -85,6 +86,14 @@ std::vector<Subject> subjects() {
        "op two_hops(A: [M, sparse N], X: [M, F]) -> (Y: [M, F]) {\n"
        "  Y[i, f] = sum(k in A[i], j in A'[k]) A[i, k] * A[j, k] * X[j, f] }",
        {{"F", 12}}},
+      {"hits",
+       "op hits(A: [M, sparse N], X: [M, F]) -> (Y: [M, F], B: [A, F]) {\n"
+       "  t[i] = sum(j in A[i], k < 2) if i > 0 and j + k < N then A[i - 1, j + k] else 0\n"
+       "  Y[i, f] = t[i] * X[i, f]\n"
+       "  B[i, j in A[i], f] = if j > 0 then exp(A[i, j - 1]) * X[i, f] else 3 }",
+       {{"F", 12}},
+       {{}},
+       2},
       {"guards",
        "op guarded(A: [M, sparse N], X: [N, F]) -> (Y: [M, F]) {\n"
        "  t[i, f] = mean(j in A[i] if X[j, f] > 0) if f > 0 then X[j, f - 1] else 2\n"
@@ -127,7 +136,8 @@ int cases_for(const Subject& subject) { return subject.weight * property_cases()
 Schedule drawn_from_space(const Workload& workload, const Target& target, int seed,
                           Random& random) {
   const Template tuned(workload, target);
-  EXPECT_EQ(tuned.schedule(tuned.starting_configs().front()), default_schedule(workload, target));
+  EXPECT_EQ(to_string(tuned.schedule(tuned.starting_configs().front())),
+            to_string(default_schedule(workload, target)));
   Config config = tuned.starting_configs().front();
   for (size_t knob = 0; seed > 0 && knob < config.size(); ++knob) {
     config[knob] = between(random, 0, static_cast<int>(tuned.space()[knob].values.size()) - 1);
@@ -260,6 +270,17 @@ TEST(PropertySubjects, CoverWhatOnlyAGpuHas) {
     }
   }
   FAIL() << ::testing::PrintToString(uses);
+}
+
+TEST(DefaultSchedule, ForManyCallsIsRight) {
+  for (const Subject& subject : subjects()) {
+    SCOPED_TRACE(subject.label);
+    Random random = random_for(subject, 0);
+    const Workload workload = random_workload(subject, 0, random);
+    const Target small_caches{.threads = 3, .l2_bytes = 64, .l3_bytes = 1024};
+    ASSERT_TRUE(agrees_with_reference(workload,
+                                      default_schedule(workload, small_caches, kCallsForPacking)));
+  }
 }
 
 TEST(DefaultSchedule, IsRightAtEveryWidth) {

@@ -23,6 +23,7 @@ class Scheduler {
     for (const Stage& stage : workload_.program.stages) {
       for (const auto& [name, structure] : workload_.structures) {
         if (one_in(2)) draft_.try_add({stage.target, "locate", {name}});
+        if (one_in(3)) draft_.try_add({stage.target, "skip_misses", {name}});
       }
       if (one_in(4)) draft_.try_add({stage.target, "inline"});
     }

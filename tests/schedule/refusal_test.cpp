@@ -71,10 +71,6 @@ TEST(Refusal, OfAnyLayout) {
   expect_refused(op("Y[i, f] = sum(j in A[0]) X[j, f]"),
                  {{"narrow_indices A", "no stage walks every row of A"}});
   expect_refused(
-      "op test(A: [M, ragged L], X: [A, F]) -> (Y: [M, F]) {"
-      "  Y[i, f] = sum(j in A[i]) X[i, j, f] }",
-      {{"narrow_indices A", "the rows of A are ragged"}});
-  expect_refused(
       "op test(A: [M, sparse N], X: [N, F]) -> (Y: [F]) {"
       "  Y[f] = last(i < M, j in A[i]) X[j, f] }",
       {{"row_order A community", "Y keeps the last row, so rows must stay in order"}});
@@ -152,6 +148,29 @@ TEST(Refusal, OfLocate) {
                  {{"locate A", "j / 2 is not affine in the last walk and its path"}});
   expect_refused(reading("sum(j in A[i]) A[i, f] * X[j, f]", 1025),
                  {{"locate A", "there are more than 1024 look-ups for each entry"}});
+  expect_refused(reading("A[i, 0] + sum(j in A[i]) X[j, f]"),
+                 {{"locate A", "A is also read outside the walk of j"}});
+}
+
+TEST(Refusal, OfSkipMisses) {
+  const auto reading = [](const std::string& statements) { return request(op(statements), 3, 9); };
+  const char* counts = "a miss counts, unless the stage sums just what it looks up";
+  expect_refused(reading("Y[i, f] = sum(j in A[i]) A[0, j] * X[j, f]"),
+                 {{"skip_misses A", counts}});
+  expect_refused(reading("Y[i, f] = max(j in A[i]) A[f, j]"), {{"skip_misses A", counts}});
+  expect_refused(reading("Y[i, f] = sum(j in A[i]) A[i, f]"),
+                 {{"skip_misses A", "Y has results that only misses may reach"}});
+  expect_refused(reading("Y[i, f] = sum(k in A[i], j in A[i]) A[f, j]"),
+                 {{"skip_misses A", "k is a walk beside that of j"}});
+  expect_refused(
+      "op test(A: [M, sparse N], X: [M, F]) -> (Y: [M]) { Y[i] = sum(j in A[i]) A[0, j] }",
+      {{"skip_misses A; skip_misses A", "Y skips misses already"}});
+  expect_refused(reading("s[i, j in A[i]] = A[0, j]\n Y[i, f] = sum(j in A[i]) s[i, j]"),
+                 {{"s: skip_misses A", "s is neither a sum nor an output"}});
+  expect_refused(
+      "op test(A: [M, sparse N], X: [M, F]) -> (B: [A]) {"
+      "  t[i] = sum(f) X[i, f]\n B[i, j in A[i]] = t[i] + A[0, j] }",
+      {{"skip_misses A; t: compute_at B i", "skip_misses makes two stages of B"}});
 }
 
 TEST(Refusal, OfComputeAt) {
