@@ -13,6 +13,7 @@ import sptune
 from operators import mkl_peer
 from operators.case import Benchmark, Case, DglPeer, Peer, Planner
 from operators.matrix import Matrix, random_reals
+from sptune._operators import projects
 
 BATCH = 4
 BLOCK = 4
@@ -156,12 +157,12 @@ def rgcn(plan: Planner, a: Matrix, width: int, hetero: bool) -> Iterator[Case]:
         Peer("embedding_bag", "transform first", lambda: wide.bags(transformed())),
         Peer("embedding_bag", "gather first", lambda: transform(tall.bags(x))),
     ]
-    inputs = {"X": x, "W": w}
+    inputs, project = {"X": x, "W": w}, projects(a.shape, a.nnz, RELATIONS)
     if hetero:
         graph = sptune.Graph.from_coordinates((RELATIONS, *a.shape), [types, a.rows, a.columns])
-        ours = plan("rgcn_hetero", graph, **inputs)
+        ours = plan("rgcn_hetero", graph, project=project, **inputs)
     else:
-        ours = plan("rgcn", a.graph(), type=types, **inputs)
+        ours = plan("rgcn", a.graph(), type=types, project=project, **inputs)
     yield Case(f"F={width}", ours, inputs, peers)
 
 

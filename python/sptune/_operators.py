@@ -6,7 +6,7 @@ Operands of several real types are converted to the widest. Edge data is in the 
 import functools
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -137,7 +137,15 @@ def rgcn(graph: Any, edge_type: Any, x: Array, weight: Array) -> Array:
 
 def relate(typed: Fixed, x: Any, weight: Any) -> Any:
     given = _reals(x=x, weight=weight)
-    return apply("rgcn", typed, (), {"X": given["x"], "W": given["weight"]})
+    relations = given["weight"].shape[0] if given["weight"].ndim else 0
+    project = projects(typed.matrix.shape, typed.matrix.entries, relations)
+    settings = (("project", "true"),) if project else ()
+    return apply("rgcn", typed, settings, {"X": given["x"], "W": given["weight"]})
+
+
+def projects(shape: Sequence[int], entries: int, relations: int) -> bool:
+    """Whether rgcn has fewer products with a matrix if it takes them for the sources."""
+    return 3 * shape[1] * relations <= 2 * min(entries, shape[0] * relations)
 
 
 @_outside_compile

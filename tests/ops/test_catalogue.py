@@ -167,16 +167,16 @@ def test_hyper_gnn_staged_and_nested(a, dtype, tmp_path):
 
 
 @pytest.mark.parametrize("op", ["rgcn", "rgcn_hetero"])
-@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("form", [{}, {"grouped": False}, {"project": True}], ids=str)
 @pytest.mark.parametrize("weighted", [False, True])
-def test_rgcn(a, dtype, op, grouped, weighted):
+def test_rgcn(a, dtype, op, form, weighted):
     x, w, types = reals(N, 6), reals(4, 6, 11), torch.randint(3, (E,))
     norm = reals(E) if weighted else None
     messages = torch.einsum("ef,efo->eo", x[a.col], w[types])
     expected = reduce_rows(messages * norm[:, None] if weighted else messages, a.row, M)
     cube = sptune.Graph.from_coordinates((4, M, N), [types, a.row, a.col], norm)
-    check(run(op, cube, dtype, X=x, W=w, grouped=grouped), expected)
-    check(run(op, a.graph(norm), dtype, type=types, X=x, W=w, grouped=grouped), expected)
+    check(run(op, cube, dtype, X=x, W=w, **form), expected)
+    check(run(op, a.graph(norm), dtype, type=types, X=x, W=w, **form), expected)
 
 
 # On ragged and higher-order tensors.

@@ -138,6 +138,21 @@ def test_rgcn(edges, weighted):
     check(lambda x, w: sptune.rgcn(graph, types, x, w), theirs, reals(N, 3), reals(4, 3, 2))
 
 
+@pytest.mark.parametrize("shape", [(9, 2), (2, 9)], ids=["few sources", "few targets"])
+def test_rgcn_between_unlike_sets(shape):
+    """With few targets, it is the backward pass that projects."""
+    target, source, types = (torch.randint(extent, (E,)) for extent in (*shape, 3))
+    graph = sptune.Graph.from_edge_index(torch.stack([source, target]), shape=shape)
+    check(
+        lambda x, w: sptune.rgcn(graph, types, x, w),
+        lambda x, w: reduce_rows(
+            torch.einsum("ef,efo->eo", x[source], w[types]), target, rows=shape[0]
+        ),
+        reals(shape[1], 3),
+        reals(3, 3, 2),
+    )
+
+
 @pytest.mark.parametrize("reduce", REDUCERS)
 @pytest.mark.parametrize("width", [(), (3,), (2, 2)])
 def test_segment_reduce(reduce, width):
