@@ -233,6 +233,7 @@ class Statements {
   bool streamed_ = false;
 };
 
+/// With a `min-legal-vector-width`, LLVM would halve 512-bit vectors on chips that prefer 256.
 llvm::Function* declare_launch_function(llvm::Module& module, const std::string& symbol) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* integer = llvm::Type::getInt64Ty(context);

@@ -127,6 +127,7 @@ std::map<std::string, Value*, std::less<>> emit_indices(llvm::IRBuilderBase& bui
 Value* emit_shared(llvm::IRBuilderBase& builder, llvm::Type* type, const std::string& name) {
   llvm::Module& module = *builder.GetInsertBlock()->getModule();
   if (llvm::GlobalVariable* known = module.getNamedGlobal(name)) return known;
+  // Only of an internal name does LLVM replace the dots, which PTX does not allow.
   auto* buffer = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage,
                                           llvm::UndefValue::get(type), name, nullptr,
                                           llvm::GlobalValue::NotThreadLocal, kSharedSpace);
