@@ -39,7 +39,6 @@ Value* real_op(llvm::IRBuilderBase& builder, Op op, Value* a, Value* b) {
   switch (op) {
     case Op::Sub: return builder.CreateFSub(a, b);
     case Op::Div: return builder.CreateFDiv(a, b);
-    case Op::Mod: return builder.CreateFRem(a, b);
     case Op::Less: return builder.CreateFCmpOLT(a, b);
     case Op::LessEqual: return builder.CreateFCmpOLE(a, b);
     case Op::Equal: return builder.CreateFCmpOEQ(a, b);

@@ -1,9 +1,9 @@
 // The table of steps, which drives parsing, checking and applying them.
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "core/error.h"
+#include "core/io/words.h"
 #include "schedule/steps/steps.h"
 
 namespace sptune {
@@ -38,18 +38,10 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"stream", "", Phase::Loops, steps::stream},
 });
 
-size_t count_words(std::string_view text) {
-  size_t words = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    words += text[at] != ' ' && (at == 0 || text[at - 1] == ' ') ? 1 : 0;
-  }
-  return words;
-}
-
 bool follows(const Step& step, std::string_view usage) {
   const size_t arrow = std::min(usage.find("->"), usage.size());
-  const size_t arguments = count_words(usage.substr(0, arrow));
-  const size_t results = count_words(usage.substr(std::min(arrow + 2, usage.size())));
+  const size_t arguments = split_words(usage.substr(0, arrow)).size();
+  const size_t results = split_words(usage.substr(std::min(arrow + 2, usage.size()))).size();
   const bool repeats = usage.ends_with("...");
   const size_t given = step.arguments.size();
   return step.results.size() == results && (repeats || given <= arguments) &&
@@ -93,12 +85,11 @@ void apply(Tables& tables, const Step& step) {
 }
 
 int64_t number(std::string_view text, int64_t least, int64_t most) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || value < least || value > most) {
+  const auto value = parse_integer(text);
+  if (!value || *value < least || *value > most) {
     throw Error("expected a whole number from {} to {}, but found `{}`", least, most, text);
   }
-  return value;
+  return *value;
 }
 
 }  // namespace sptune

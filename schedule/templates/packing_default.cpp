@@ -18,6 +18,8 @@ struct Traits {
   GraphStats graph;
   int64_t gathered = 0;      ///< The bytes of what it reads by column: X, in SpMM.
   int64_t row_bytes = 0;     ///< For one column, or without any, for one result.
+  bool by_entry = false;     ///< Whether it has a result for each entry.
+  int walks = 0;             ///< The stages that go through a row; none if one flat loop will do.
   bool sums_rows = false;    ///< Whether it is the only stage, and has a result for each row.
   bool whole_lines = false;  ///< Whether rows of results share no cache line.
   bool weighted = false;
@@ -64,10 +66,13 @@ void guess_groups(KnobValues& values, const Traits& of, const Target& target) {
 void guess_degrees(KnobValues& values, const Traits& of) {
   const GraphStats& graph = of.graph;
   const bool scalars = of.row_bytes <= kLineBytes / 4;
-  if (values["groups"] > 1 || graph.rows < kPredictedRows || graph.mean_degree < 1 ||
-      graph.mean_degree >= (of.gathered > 0 ? 16 : 4) || graph.degree_spread < 0.3 ||
-      of.row_bytes > kLineBytes || (!scalars && graph.adjacent_overlap >= 0.2))
-    return;
+  const double most_entries = of.gathered > 0 ? 16 : of.walks > 1 ? 8 : 4;
+  const bool short_rows = graph.mean_degree >= 1 && graph.mean_degree < most_entries;
+  const bool unlike = graph.rows >= kPredictedRows && graph.degree_spread >= 0.3;
+  // Sorting also parts the rows whose wider operands and results lie together.
+  const bool cheap =
+      scalars || (of.row_bytes <= kLineBytes && !of.by_entry && graph.adjacent_overlap < 0.2);
+  if (of.walks == 0 || values["groups"] > 1 || !short_rows || !unlike || !cheap) return;
   values["sort"] = 256;
   if (scalars) values["buckets"] = 4;
 }
@@ -92,12 +97,14 @@ KnobValues packing_guess(const Workload& workload, const Target& target) {
             .weighted = workload.values != ValuesKind::None};
   of.row_bytes = of.gathered > 0 ? of.gathered / std::max<int64_t>(of.graph.columns, 1)
                                  : shape.row_bytes(stage.name);
-  const bool by_entry = workload.program.operand(stage.name).levels > 0;
-  of.sums_rows = of.gathered > 0 && workload.program.stages.size() == 1 && !by_entry;
-  of.whole_lines = by_entry || has_rows_of_whole_lines(draft.tables(), stage.name);
+  of.by_entry = workload.program.operand(stage.name).levels > 0;
+  const auto stages = static_cast<int>(workload.program.stages.size());
+  of.walks = stages == 1 && of.by_entry ? 0 : stages;
+  of.sums_rows = of.gathered > 0 && stages == 1 && !of.by_entry;
+  of.whole_lines = of.by_entry || has_rows_of_whole_lines(draft.tables(), stage.name);
 
   // An ordered knob takes the nearest value that it offers.
-  if (!by_entry && of.graph.max_degree * 2 * target.threads > of.graph.entries)
+  if (!of.by_entry && of.graph.max_degree * 2 * target.threads > of.graph.entries)
     values["hubs"] = INT32_MAX;
   if (of.gathered > 0) values["prefetch"] = prefetches(of, target) ? 16 : 0;
   values["ranges"] = of.whole_lines ? 0 : 1;
@@ -106,7 +113,7 @@ KnobValues packing_guess(const Workload& workload, const Target& target) {
     if (of.gathered > target.l3_bytes / 8) values["stream"] = 1;
   }
   guess_groups(values, of, target);
-  if (!by_entry) guess_degrees(values, of);
+  guess_degrees(values, of);
   return values;
 }
 

@@ -154,6 +154,17 @@ int StagePlanner::tile_sides(int accumulators, size_t most_sides) {
   return accumulators;
 }
 
+/// Whether an index moves both with `loop` and within the tile, as a convolution's does.
+bool StagePlanner::slides(const std::string& loop) const {
+  for (const Expr& read : shape_.reads()) {
+    for (const Expr& index : read->args) {
+      const auto moves = [&](const std::string& name) { return depends_on(index, name); };
+      if (moves(loop) && std::ranges::any_of(registers_, moves)) return true;
+    }
+  }
+  return false;
+}
+
 /// Unrolls the innermost reducing loop, with partial results if the tile leaves room for them.
 void StagePlanner::unroll_reduction(int accumulators) {
   const auto last = std::find_if(table().loops.rbegin(), table().loops.rend(),
@@ -165,6 +176,9 @@ void StagePlanner::unroll_reduction(int accumulators) {
   const auto limit = last->limit;
   const double trips = shape_.trips.at(loop);
   const bool on_entries = !limit || shape_.walks(loop);
+  // Unrolled, a sliding window's loads would be kept for the next step, in registers that a full
+  // tile does not have.
+  if (accumulators + kSpareRegisters + 1 >= target_.vector_registers && slides(loop)) return;
   if (!limit || *limit > kShortReduction) {
     const bool starved = accumulators <= 2 && trips >= 24;
     const int usual = !limit && shape_.walks_structure()   ? (starved ? 4 / accumulators : 1)

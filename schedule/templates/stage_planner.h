@@ -38,6 +38,7 @@ class StagePlanner : StageEditor {
   void tile_reducing_vector();
   std::vector<StageShape::Side> sides() const;
   int tile_sides(int accumulators, size_t most_sides);
+  bool slides(const std::string& loop) const;
   void unroll_reduction(int accumulators);
   std::vector<int> vectors_for_each_group_size();
   int choose_vectors(const char* knob, int most, int usual);
