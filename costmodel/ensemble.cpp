@@ -3,7 +3,7 @@
 #include <ATen/ops/baddbmm.h>
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/silu.h>
-#include <c10/core/GradMode.h>
+#include <torch/optim/adamw.h>
 
 #include <algorithm>
 #include <cmath>
@@ -162,37 +162,21 @@ Ensemble untrained_ensemble(int64_t inputs, std::span<const Examples> workloads,
 }
 
 Ensemble trained(Ensemble ensemble, std::span<const Examples> workloads, const Lesson& lesson) {
-  // Adam, with decoupled weight decay and a rate that falls along a cosine.
-  constexpr double kMeanDecay = 0.9;
-  constexpr double kSquareDecay = 0.99;
-  constexpr double kWeightDecay = 0.3;
   if (workloads.empty()) return ensemble;
   use_one_thread();
   Batches batches(ensemble, workloads, lesson.seed);
   Weights weights = weights_of(ensemble);
-  Weights mean;
-  Weights square;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    mean[i] = weights[i].mul(0);
-    square[i] = weights[i].mul(0);
-    weights[i].requires_grad_();
-  }
+  for (const at::Tensor& part : weights) part.requires_grad_();
+  torch::optim::AdamW adam(std::vector(weights.begin(), weights.end()),
+                           torch::optim::AdamWOptions().betas({0.9, 0.99}).weight_decay(0.3));
   for (int step = 1; step <= lesson.steps; ++step) {
+    // The rate falls along a cosine.
+    adam.param_groups().front().options().set_lr(
+        lesson.rate * (1 + std::cos(std::numbers::pi * step / (lesson.steps + 1))) / 2);
     const auto [inputs, costs] = batches.next();
+    adam.zero_grad();
     pair_loss(forward(weights, inputs), costs).backward();
-    const c10::NoGradGuard no_grad;
-    const double rate =
-        lesson.rate * (1 + std::cos(std::numbers::pi * step / (lesson.steps + 1))) / 2;
-    const double unbiased =
-        std::sqrt(1 - std::pow(kSquareDecay, step)) / (1 - std::pow(kMeanDecay, step));
-    for (size_t i = 0; i < weights.size(); ++i) {
-      const at::Tensor gradient = std::exchange(weights[i].mutable_grad(), {});
-      mean[i].lerp_(gradient, 1 - kMeanDecay);
-      square[i].mul_(kSquareDecay).addcmul_(gradient, gradient, 1 - kSquareDecay);
-      weights[i]
-          .mul_(1 - rate * kWeightDecay)
-          .addcdiv_(mean[i], square[i].sqrt().add_(1e-8), -rate * unbiased);
-    }
+    adam.step();
   }
   for (size_t i = 0; i < weights.size(); ++i)
     ensemble.weights[i] = to_vector<float>(weights[i].detach());
