@@ -1,5 +1,6 @@
 """From an operator's name and keywords to a workload, and from there to a plan or a tuning run."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -108,6 +109,10 @@ def search(
     **options: Any,
 ) -> _core.TuneResult:
     global tuning_runs
+    with contextlib.suppress(ImportError):  # Only a wheel has it, and only a wheel needs it.
+        from _sptune_command import expose_libtorch
+
+        expose_libtorch()
     try:
         return _core.tune(
             workload,

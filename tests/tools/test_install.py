@@ -1,6 +1,10 @@
-"""`cmake --install`, and the example project that finds what it wrote."""
+"""`cmake --install`, the example project that finds what it wrote, and a wheel's command."""
 
+import os
+import shutil
 import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -28,3 +32,19 @@ def test_a_project_finds_the_library_and_the_commands_records(sptune, tmp_path):
     library = prefix / "lib/libsptune.so"
     assert "torch" not in output("objdump", "-p", library)
     assert "llvm" not in output("nm", "--dynamic", "--defined-only", library).lower()
+
+
+def test_a_wheel_finds_a_torch_that_is_not_beside_it(tmp_path):
+    shutil.copy(EXAMPLE.parents[1] / "python/_sptune_command.py", tmp_path)
+    (tmp_path / "sptune/bin").mkdir(parents=True)
+    (tmp_path / "sptune/bin/sptune").symlink_to(shutil.which("printenv"))
+
+    def loader_path():
+        start = "import _sptune_command; _sptune_command.main()"
+        words = [sys.executable, "-c", start, "LD_LIBRARY_PATH"]
+        environment = os.environ | {"LD_LIBRARY_PATH": "/first"}
+        return subprocess.check_output(words, cwd=tmp_path, env=environment, text=True).strip()
+
+    assert loader_path() == f"/first:{Path(find_spec('torch').origin).parent}/lib"
+    (tmp_path / "torch").mkdir()
+    assert loader_path() == "/first"
