@@ -39,6 +39,7 @@ def test_tuning_covers_both_passes_once(monkeypatch):
     layer, edges = sptune.pyg.GCNConv(8, 8), random_edges()
     assert step(layer, edges) == {"default"}
     assert "there is no log" in sptune.pyg.explain(layer)
+    assert [finding.backward for finding in sptune.pyg.explain(layer).findings] == [False, True]
     monkeypatch.setenv("SPTUNE_REQUIRE", "tuned")
     with pytest.raises(ValueError, match="SPTUNE_REQUIRE"):
         step(layer, edges)

@@ -151,6 +151,16 @@ def test_shows_a_dense_operator_and_a_workload_that_only_failed(sptune):
     assert re.fullmatch(r"1\.00.", page.row("gemm K=8 M=8 N=8")[4])
 
 
+def test_a_graph_without_a_name_gets_its_files_or_its_size(sptune):
+    sptune("tune", "spmm", "gen:uniform,nodes=50", "--dim", "F=4,8", "--trials", 1)
+    sptune("tune", "spmm", "gen:uniform,nodes=90", "--set", "gradient=X", "--trials", 1)
+    with sqlite3.connect(sptune.db) as log:
+        log.execute("UPDATE workloads SET graph_name = '' WHERE dims != 'F=4 H=1'")
+    page = Page(sptune)
+    assert page.row("spmm F=8 H=1")[0] == "gen:uniform,nodes=50"
+    assert page.row("spmm gradient=X F=128 H=1")[0].startswith("90 rows, 1,440 entries (")
+
+
 def test_harms_no_file(sptune):
     assert "no workloads" in sptune("report", "-o", "report.html", status=1).stderr
     assert list(Path().iterdir()) == []

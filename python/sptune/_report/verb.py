@@ -51,13 +51,20 @@ def _section(log: _core.Log, workload: _core.LoggedWorkload, calls: int, plots: 
     return section
 
 
-def _graph_names(workloads: list[_core.LoggedWorkload]) -> dict[str, str]:
-    """Absolute paths lose the folder that they all share."""
-    names = {workload.graph_name: workload.graph_name for workload in workloads}
-    if paths := [PurePath(name) for name in names if name.startswith("/")]:
+def _graph_names(workloads: list[_core.LoggedWorkload]) -> dict[int, str]:
+    """By workload. A graph from arrays has no name, and takes its file's if the log has that."""
+    known = {w.graph_hash: w.graph_name for w in workloads if w.graph_name}
+    names = {w.id: w.graph_name or known.get(w.graph_hash) or _unnamed(w) for w in workloads}
+    # Absolute paths lose the folder that they all share.
+    if paths := [PurePath(name) for name in names.values() if name.startswith("/")]:
         shared = os.path.commonpath([path.parent for path in paths]).rstrip("/") + "/"
-        names = {name: name.removeprefix(shared) for name in names}
+        names = {number: name.removeprefix(shared) for number, name in names.items()}
     return names
+
+
+def _unnamed(workload: _core.LoggedWorkload) -> str:
+    size = f"{workload.rows:,} rows, {workload.entries:,} entries"
+    return workload.graph_hash and f"{size} ({workload.graph_hash[:6]})"
 
 
 def _natural(text: str) -> str:
@@ -73,7 +80,7 @@ def _duration(seconds: float) -> str:
 def _page(log: _core.Log, name: str, calls: int) -> tuple[str, int]:
     workloads = log.workloads()
     names = _graph_names(workloads)
-    workloads.sort(key=lambda w: (w.chip, w.op, _natural(names[w.graph_name]), _natural(w.title)))
+    workloads.sort(key=lambda w: (w.chip, w.op, _natural(names[w.id]), _natural(w.title)))
     plots = Plots()
     sections = []
     for number, workload in enumerate(workloads, 1):
@@ -93,7 +100,7 @@ def _page(log: _core.Log, name: str, calls: int) -> tuple[str, int]:
         counted=_progress.counted,
         number="{:,}".format,
         times="{:.2f}\N{MULTIPLICATION SIGN}".format,
-        graph=lambda workload: names[workload.graph_name] or workload.graph_hash,
+        graph=lambda workload: names[workload.id],
         geometric_mean=statistics.geometric_mean,
     )
     page = environment.get_template("page.html").render(

@@ -31,23 +31,25 @@ class History:
     """What a layer has run lately. Within it as a context, `Uncovered` is noted and swallowed."""
 
     def __init__(self) -> None:
-        self.kernels: dict[tuple[int, str], _kernels.Kernel] = {}
+        self.kernels: dict[tuple[int, str, bool], _kernels.Kernel] = {}  # True for backward.
         self.fallbacks: dict[str, None] = {}
         self.graphs: dict[Hashable, None] = {}
         self._step = 0
+        self._has_left = False
 
     def __call__(self, kernel: _kernels.Kernel) -> None:
-        remember(self.kernels, (self._step, kernel.description), kernel, _MOST_NOTES)
+        key = (self._step, kernel.description, self._has_left)
+        remember(self.kernels, key, kernel, _MOST_NOTES)
         self._step += 1
 
     def __enter__(self) -> None:
-        self._step = 0
+        self._step, self._has_left = 0, False
         _kernels.layer.watcher = self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> bool:
-        _kernels.layer.watcher = None
+        _kernels.layer.watcher, self._has_left = None, True
         if isinstance(error, Uncovered):
             remember(self.fallbacks, str(error), None, _MOST_NOTES)
         return isinstance(error, Uncovered)

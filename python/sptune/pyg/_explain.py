@@ -16,6 +16,7 @@ class Finding:
     workload: str  # Empty where no kernel ran.
     source: str  # tuned, similar or default; else PyG, or "not run".
     reason: str
+    backward: bool = False
 
 
 class Explanation(str):
@@ -28,7 +29,8 @@ class Explanation(str):
         for finding in findings:
             if finding.layer != layer:
                 lines.append(layer := finding.layer)
-            lines.append(f"  {finding.source:<8} {finding.workload or finding.reason}")
+            what = finding.workload or finding.reason
+            lines.append(f"  {finding.source:<8} {what}{' (backward)' * finding.backward}")
             if finding.workload and finding.reason:
                 lines.append(f"  {'':<8} since {finding.reason}")
         text = super().__new__(cls, "\n".join(lines) or "the model has no layers of PyG")
@@ -54,16 +56,15 @@ def explain(model: torch.nn.Module) -> Explanation:
     )
 
 
-def _rows(layer: torch.nn.Module) -> list[tuple[str, str, str]]:
+def _rows(layer: torch.nn.Module) -> list[tuple[str, str, str, bool]]:
     if type(layer) in SUBCLASSES:
-        return [("", "PyG", "accelerate has not been called on it")]
+        return [("", "PyG", "accelerate has not been called on it", False)]
     if layer not in histories:
         if isinstance(layer, tuple(SUBCLASSES.values())):
-            return [("", "not run", "call the model first")]
-        return [("", "PyG", "sptune has no subclass of this layer")]
+            return [("", "not run", "call the model first", False)]
+        return [("", "PyG", "sptune has no subclass of this layer", False)]
     history = histories[layer]
-    plans = [
-        (kernel.description, kernel.plan()) for kernel in dict.fromkeys(history.kernels.values())
-    ]
-    rows = [(workload, plan.source, plan.reason) for workload, plan in plans]
-    return rows + [("", "PyG", reason) for reason in history.fallbacks]
+    passes = dict.fromkeys((kernel, key[2]) for key, kernel in history.kernels.items())
+    plans = [(kernel.description, kernel.plan(), backward) for kernel, backward in passes]
+    rows = [(workload, plan.source, plan.reason, backward) for workload, plan, backward in plans]
+    return rows + [("", "PyG", reason, False) for reason in history.fallbacks]
