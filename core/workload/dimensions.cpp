@@ -179,8 +179,10 @@ Dims Dimensions::solve() {
   for (const std::string& name : dimension_names(program_)) {
     const auto value = sizes_.contains(name) ? sizes_.at(name).value : fallback(name);
     if (!value) {
-      throw Error("nothing gives the dimension {0} of {1}; give an operand that has it, or set {0}",
-                  name, program_.name);
+      throw Error(
+          "nothing gives the dimension {0} of {1}; give an operand that has it, or its size as "
+          "{0}=...",
+          name, program_.name);
     }
     solved_[name] = *value;
   }

@@ -58,8 +58,9 @@ TEST(Dimensions, ExtentsMayBeExpressions) {
   const Program halves = program(
       "op f(X: [N], W: [N / 2, 3]) -> (Y: [N - 4]) {\n  require N % 2 == 0\n  Y[i] = X[i] }");
   EXPECT_EQ(make_workload({.program = halves, .dims = {{"N", 6}}}).inputs.at("W"), (Shape{3, 3}));
-  EXPECT_EQ(error_of({.program = halves}),
-            "nothing gives the dimension N of f; give an operand that has it, or set N");
+  EXPECT_EQ(
+      error_of({.program = halves}),
+      "nothing gives the dimension N of f; give an operand that has it, or its size as N=...");
   EXPECT_EQ(error_of({.program = halves, .dims = {{"N", 5}}}),
             "f.sp:2:3: N % 2 == 0 does not hold for N = 5");
   EXPECT_EQ(error_of({.program = halves, .dims = {{"N", 2}}}),

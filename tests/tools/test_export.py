@@ -188,3 +188,10 @@ def test_a_gpu_export_needs_only_the_driver(sptune, monkeypatch, shift):
     monkeypatch.setenv("STAND_IN_FAIL", "cuInit")
     done = run()
     assert (done.returncode, bool(done.stderr)) == (1, True)
+
+
+def test_a_gradient_does_not_replace_its_operator(sptune):
+    for more in ([], ["--set", "gradient=X"]):
+        sptune("export", "spmm", "gen:mesh,nodes=9", "-o", "out", *more)
+    assert {path.stem for path in Path("out").iterdir()} == {"spmm", "spmm_gradient"}
+    assert "spmm_gradient_dX_size" in Path("out/spmm_gradient.h").read_text()

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/io/file.h"
+#include "core/language/gradient.h"
 #include "tools/sptune/output.h"
 #include "tools/sptune/request.h"
 #include "tools/sptune/verbs.h"
@@ -14,7 +15,9 @@ int export_verb(const Options& options) {
   request.generate_missing = false;
   const Workload workload = make_workload(request);
   const ChosenSchedule choice = choose_schedule(workload, options);
-  const std::string name = options.name.empty() ? workload.program.name : options.name;
+  const Program& program = workload.program;
+  const char* suffix = program.settings.contains(kGradientSetting) ? "_gradient" : "";
+  const std::string name = options.name.empty() ? program.name + suffix : options.name;
   const auto files =
       export_files(workload, choice.schedule, choice.target, name, DiskCache::of_user());
 
@@ -30,7 +33,7 @@ int export_verb(const Options& options) {
   }
   if (options.json) {
     print_json(JsonObject{{"source", std::string(to_string(choice.source))},
-                          {"op", workload.program.name},
+                          {"op", program.name},
                           {"name", name},
                           {"dims", workload.dims},
                           {"schedule", to_string(choice.schedule)}});
