@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
+EXAMPLE = "Example: ./dev bench operators --graphs gen:social --ops sddmm --widths 128"
 GENERATED = [f"gen:{kind},nodes=20000" for kind in ("social", "uniform", "mesh", "block")]
 
 
@@ -20,7 +21,7 @@ def numbers(text: str) -> list[int]:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=EXAMPLE)
     add = parser.add_argument
     add(
         "driver",

@@ -92,7 +92,8 @@ def schedules():
             yield f"# {op} {target}\n".encode() + schedule
     for page, target in [("schedules.md", b"cpu"), ("cuda.md", b"cuda")]:
         for block in (ROOT / "docs" / page).read_bytes().split(b"```")[1::2]:
-            yield b"# spmm " + target + block
+            if block.startswith(b"text "):
+                yield b"# spmm " + target + block[block.index(b"\n") :]
     yield from (f"# {text}".encode() for text in STEPS)
 
 
