@@ -1,19 +1,10 @@
 #include "runtime/threads.h"
 
 #include <omp.h>
-#include <pthread.h>
 
 #include <atomic>
 
 namespace sptune {
-namespace {
-
-// A forked child would wait for ever on its parent's pool of threads. With the pool ended before
-// the fork, each process starts its own when it next needs one.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-
-}  // namespace
 
 void run_tasks(int threads, int64_t tasks, LaunchFunction launch, const Argument* arguments,
                size_t stride) {

@@ -44,14 +44,16 @@ EdgeList read_edge_index(const Tensor& array, const GraphOptions& options) {
   edges.graph.format = by_pairs ? "edge_index, as [edges, 2]" : "edge_index";
   Numbering names;
   for (const int end : {0, 1}) {
+    NameList named;
     for (int64_t edge = 0; edge < count; ++edge) {
       const int64_t id = ids[by_pairs ? 2 * edge + end : end * count + edge];
       if (!options.relabel && (id < 0 || id >= kMaxExtent)) {
         throw Error("edge {}: {}", edge, not_an_id(std::to_string(id)));
       }
-      edges.table.coordinates[1 - end].push_back(options.relabel ? names.id_of(std::to_string(id))
-                                                                 : static_cast<int32_t>(id));
+      options.relabel ? named.add(std::to_string(id))
+                      : edges.table.coordinates[1 - end].push_back(static_cast<int32_t>(id));
     }
+    names.number(named, edges.table.coordinates[1 - end]);
   }
   if (options.relabel) edges.graph.node_names = names.sort(edges.table.coordinates);
   return edges;

@@ -13,7 +13,7 @@ namespace {
 
 struct EdgeBlock {
   EntryTable table;  ///< An axis that has names is left empty.
-  std::array<std::vector<std::string>, 3> names;
+  std::array<NameList, 3> names;
 };
 
 std::string name_in(std::string_view field, bool has_whole_ids) {
@@ -111,7 +111,10 @@ class EdgeParser {
                     excerpt(field));
       }
       if (named_[axis]) {
-        edges.names[axis].push_back(name_in(field, columns_.has_whole_ids));
+        const bool is_plain =
+            std::ranges::none_of(field, [](char c) { return c == '.' || c == '"'; });
+        is_plain ? edges.names[axis].add(field)
+                 : edges.names[axis].add(name_in(field, columns_.has_whole_ids));
       } else {
         edges.table.coordinates[axis].push_back(id_in(field, axis + 2 < named_.size()));
       }
@@ -198,9 +201,7 @@ EdgeList read_edge_list(LineReader& lines, std::string_view extension,
     edges.table.append(block.table);
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       Numbering& numbering = has_triples && axis == 0 ? relations : nodes;
-      for (std::string& name : block.names[axis]) {
-        axes[axis].push_back(numbering.id_of(std::move(name)));
-      }
+      numbering.number(block.names[axis], axes[axis]);
     }
   });
   if (edges.table.size() == 0 && !options.nodes) {

@@ -189,6 +189,16 @@ def test_relabel_numbers_names_in_order_and_writes_them_out(sptune):
     assert mapping("data/e.csv.mapping.csv") == names
 
 
+def test_relabel_keeps_thousands_of_short_and_long_names_apart(sptune):
+    numbers = [str(7**k) for k in range(30)]
+    names = numbers + sorted(f"{'n' * (k % 12)}_{k}" for k in range(3000))
+    pairs = np.random.default_rng(0).permutation(np.arange(40_000) % len(names)).reshape(-1, 2)
+    edges = write("e.csv", "from,to\n" + "".join(f"{names[u]},{names[v]}\n" for u, v in pairs))
+    sptune("gen", edges, "--relabel", "-o", "read.npz")
+    assert [name for _, name in mapping("e.csv.mapping.csv")[1:]] == names
+    assert (sp.load_npz("read.npz") != sp.coo_array((np.ones(len(pairs)), pairs.T[::-1]))).nnz == 0
+
+
 def test_relabel_tells_of_names_that_look_alike(sptune):
     edges = write("e.csv", "People,,Details\nfrom,to,w\nAl,al.,1\n")
     assert "'Al' and 'al.' count as two names" in read(sptune, edges, "--relabel")[1]
