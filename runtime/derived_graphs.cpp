@@ -1,5 +1,6 @@
 #include "runtime/derived_graphs.h"
 
+#include "core/data/sort_by_key.h"
 #include "core/error.h"
 
 namespace sptune {
@@ -28,13 +29,9 @@ void for_entries(const SparseTensor& matrix, Visit visit) {
 
 SparseTensor transposed(const SparseTensor& matrix) {
   check_matrix(matrix);
-  SparseTensor view = transposed_view(matrix);
-  view.values = matrix.values;
-  if (matrix.origin.empty()) return view;
-  std::vector<int64_t> origin(view.origin.begin(), view.origin.end());
-  for (int64_t& position : origin) position = matrix.origin[position];
-  view.origin = std::move(origin);
-  return view;
+  SparseTensor exchanged = exchange_axes(matrix.levels[1], matrix.origin);
+  exchanged.values = matrix.values;
+  return exchanged;
 }
 
 SparseTensor averaged(const SparseTensor& matrix) {

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <bitset>
 #include <cmath>
 
 #include "core/data/hash.h"
+#include "core/data/shares.h"
 
 namespace sptune {
 namespace {
@@ -103,6 +105,12 @@ int64_t coordinate_at(const Level& level, int64_t parent, int64_t position) {
 uint64_t sum_of_paths(std::span<const Level> below, int64_t parent, uint64_t prefix) {
   const Level& level = below.front();
   uint64_t sum = 0;
+  if (below.size() == 1 && !level.coordinates.empty()) {
+    for (int64_t p = level.offsets[parent], end = level.offsets[parent + 1]; p < end; ++p) {
+      sum += mix_bits(prefix + level.coordinates[p]);
+    }
+    return sum;
+  }
   for (int64_t p = level.offsets[parent]; p < level.offsets[parent + 1]; ++p) {
     const uint64_t path = mix_bits(prefix + coordinate_at(level, parent, p));
     sum += path + (below.size() > 1 ? sum_of_paths(below.subspan(1), p, path) : 0);
@@ -169,10 +177,15 @@ std::vector<uint8_t> thumbnail(const SparseTensor& tensor, std::span<const uint3
 }
 
 std::string structure_hash(const SparseTensor& tensor) {
-  uint64_t sum = 0;
-  for (int64_t row = 0; row < tensor.rows(); ++row) {
-    sum += sum_of_paths(std::span(tensor.levels).subspan(1), row, mix_bits(row));
-  }
+  std::atomic<uint64_t> total = 0;
+  in_shares(shares_for(tensor.entries()), tensor.rows(), [&](int, int64_t first, int64_t end) {
+    uint64_t sum = 0;
+    for (int64_t row = first; row < end; ++row) {
+      sum += sum_of_paths(std::span(tensor.levels).subspan(1), row, mix_bits(row));
+    }
+    total += sum;
+  });
+  const uint64_t sum = total;
   return hex_digest(fmt::format("{} {} {}", to_string(shape_of(tensor)), tensor.entries(), sum));
 }
 

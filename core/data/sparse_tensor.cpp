@@ -1,12 +1,11 @@
 #include "core/data/sparse_tensor.h"
 
 #include <algorithm>
-#include <future>
 #include <numeric>
-#include <thread>
 #include <utility>
 
-#include "core/data/memory.h"
+#include "core/data/shares.h"
+#include "core/data/sort_by_key.h"
 #include "core/error.h"
 
 namespace sptune {
@@ -46,89 +45,51 @@ void check_values(const std::optional<Tensor>& values, int64_t entries) {
   }
 }
 
-/// Where each key's run starts once the keys are sorted, and where the last one ends.
-std::vector<int64_t> run_offsets(const Array<int32_t>& keys, int64_t extent) {
-  std::vector<int64_t> offsets(extent + 1);
-  for (const int32_t key : keys) ++offsets[key + 1];
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  return offsets;
-}
-
-/// How many threads are worth starting for so many entries.
-int64_t shares_for(int64_t entries) {
-  if (entries < 1 << 20) return 1;
-  return std::clamp<int64_t>(std::thread::hardware_concurrency(), 1, 8);
-}
-
-/// Calls `work(share, first, end)` for equal parts of [0, count), each on a thread. Plain threads,
-/// not OpenMP's, which would hang in a forked child.
-template <typename Work>
-void in_shares(int64_t shares, int64_t count, Work work) {
-  std::vector<std::future<void>> others;
-  for (int64_t share = 1; share < shares; ++share) {
-    others.push_back(std::async(work, share, count * share / shares, count * (share + 1) / shares));
-  }
-  work(0, 0, count / shares);
-  for (std::future<void>& other : others) other.get();
-}
-
-/// Not initialised, so that its pages are first touched by the threads that fill it.
-template <typename T>
-struct FreshArray {
-  explicit FreshArray(int64_t count)
-      : memory(allocate_bytes(count * int64_t{sizeof(T)})),
-        elements(static_cast<T*>(memory.get()), count) {}
-  Array<T> filled() const { return {elements, memory}; }
-
-  std::shared_ptr<void> memory;
-  std::span<T> elements;
-};
-
-/// Fills `order` with the numbers of the keys, stably sorted by key, and returns `run_offsets`.
-std::vector<int64_t> sort_by_key(const Array<int32_t>& keys, int64_t extent,
-                                 std::span<int64_t> order) {
-  constexpr int64_t kAhead = 16;
-  const int64_t count = keys.size();
-  // Each share needs a counter for each key, which is to take no more memory than the result.
-  const int64_t shares = std::clamp<int64_t>(count / (extent + 1), 1, shares_for(count));
-  std::vector<std::vector<int64_t>> next(shares);
-  in_shares(shares, count, [&](int64_t share, int64_t first, int64_t end) {
-    next[share].resize(extent);
-    for (const int32_t key : std::span(keys.data() + first, end - first)) ++next[share][key];
+/// Where each run of the sorted `keys` starts, and where the last one ends.
+Array<int64_t> run_offsets(const Array<int32_t>& keys, int64_t extent) {
+  const FreshArray<int64_t> offsets(extent + 1);
+  in_shares(shares_for(keys.size() + extent), extent + 1, [&](int, int64_t first, int64_t end) {
+    const std::span<int64_t> own = offsets.elements.subspan(first, end - first);
+    const int64_t start = std::ranges::lower_bound(keys, first) - keys.begin();
+    const int64_t stop = std::ranges::lower_bound(keys, end - 1) - keys.begin();
+    std::ranges::fill(own, start);
+    for (int64_t entry = start; entry < stop; ++entry) own[keys[entry] + 1 - first] = entry + 1;
+    int64_t reached = start;
+    for (int64_t& offset : own) offset = reached = std::max(reached, offset);
   });
-  std::vector<int64_t> runs(extent + 1);
-  for (int64_t key = 0, place = 0; key < extent; runs[++key] = place) {
-    for (std::vector<int64_t>& counts : next) place += std::exchange(counts[key], place);
-  }
-  in_shares(shares, count, [&](int64_t share, int64_t first, int64_t end) {
-    int64_t* const places = next[share].data();
-    for (int64_t entry = first; entry < end; ++entry) {
-      if (entry + kAhead < end) __builtin_prefetch(&order[places[keys[entry + kAhead]]], 1);
-      order[places[keys[entry]]++] = entry;
-    }
-  });
-  return runs;
+  return offsets.filled();
 }
 
 Array<int32_t> gather(const Array<int32_t>& elements, std::span<const int64_t> numbers) {
   const auto count = std::ssize(numbers);
   const FreshArray<int32_t> gathered(count);
-  in_shares(shares_for(count), count, [&](int64_t, int64_t first, int64_t end) {
+  in_shares(shares_for(count), count, [&](int, int64_t first, int64_t end) {
     for (int64_t n = first; n < end; ++n) gathered.elements[n] = elements[numbers[n]];
   });
   return gathered.filled();
 }
 
+/// The inverse of `gather`. Without numbers, the elements stay in place.
+Array<int32_t> scatter(const Array<int32_t>& elements, const Array<int64_t>& numbers) {
+  if (numbers.empty()) return elements;
+  const FreshArray<int32_t> scattered(numbers.size());
+  in_shares(shares_for(numbers.size()), numbers.size(), [&](int, int64_t first, int64_t end) {
+    for (int64_t n = first; n < end; ++n) scattered.elements[numbers[n]] = elements[n];
+  });
+  return scattered.filled();
+}
+
 /// The level with one position for each distinct key within each run of `order`. Sorts the runs by
 /// key, and replaces `runs` by the runs of the new positions.
 Level split_runs(const Array<int32_t>& keys, int64_t extent, std::span<int64_t> order,
-                 std::vector<int64_t>& runs) {
+                 Array<int64_t>& runs) {
   std::vector<int64_t> offsets{0};
   std::vector<int32_t> coordinates;
   std::vector<int64_t> finer_runs;
-  for (size_t parent = 0; parent + 1 < runs.size(); ++parent) {
-    std::stable_sort(order.begin() + runs[parent], order.begin() + runs[parent + 1],
-                     [&](int64_t a, int64_t b) { return keys[a] < keys[b]; });
+  for (int64_t parent = 0; parent + 1 < runs.size(); ++parent) {
+    const auto run = order.subspan(runs[parent], runs[parent + 1] - runs[parent]);
+    const auto key_of = [&](int64_t entry) { return keys[entry]; };
+    if (!std::ranges::is_sorted(run, {}, key_of)) std::ranges::stable_sort(run, {}, key_of);
     for (int64_t p = runs[parent]; p < runs[parent + 1]; ++p) {
       if (p > runs[parent] && keys[order[p]] == coordinates.back()) continue;
       coordinates.push_back(keys[order[p]]);
@@ -187,35 +148,34 @@ SparseTensor from_coordinates(const Shape& shape, std::span<const Array<int32_t>
   check_values(values, entries);
 
   SparseTensor tensor{.levels = {{shape[0]}}, .values = std::move(values)};
-  const bool needs_order = shape.size() > 2 || !std::ranges::is_sorted(coordinates[0]);
-  const FreshArray<int64_t> sorted(needs_order ? entries : 0);
-  const std::span<int64_t> order = sorted.elements;
-  std::vector<int64_t> runs = needs_order ? sort_by_key(coordinates[0], shape[0], order)
-                                          : run_offsets(coordinates[0], shape[0]);
+  if (shape.size() == 2 && std::ranges::is_sorted(coordinates[0])) {
+    tensor.levels.push_back({shape[1], run_offsets(coordinates[0], shape[0]), coordinates[1]});
+    return tensor;
+  }
+  const SortedByKey sorted = sort_by_key(coordinates[0], shape[0], coordinates.back());
+  const std::span<int64_t> order = sorted.numbers.elements;
+  Array<int64_t> runs = sorted.offsets;
   for (size_t axis = 1; axis + 1 < shape.size(); ++axis) {
     tensor.levels.push_back(split_runs(coordinates[axis], shape[axis], order, runs));
   }
-  tensor.levels.push_back({shape.back(), std::move(runs), coordinates.back()});
+  tensor.levels.push_back({shape.back(), runs, coordinates.back()});
   if (!std::ranges::is_sorted(order)) {
-    tensor.levels.back().coordinates = gather(coordinates.back(), order);
-    tensor.origin = sorted.filled();
+    tensor.levels.back().coordinates =
+        shape.size() == 2 ? sorted.items.filled() : gather(coordinates.back(), order);
+    tensor.origin = sorted.numbers.filled();
   }
   return tensor;
 }
 
 std::vector<Array<int32_t>> to_coordinates(const SparseTensor& tensor) {
-  // For each entry in the caller's order, its position in the level at hand.
-  std::vector<int64_t> positions(tensor.entries());
-  for (int64_t p = 0; p < tensor.entries(); ++p) {
-    positions[tensor.origin.empty() ? p : tensor.origin[p]] = p;
+  std::vector<Array<int32_t>> coordinates;
+  for (int level = 0; level < tensor.rank(); ++level) {
+    Array<int32_t> axis = level == 0 ? Array<int32_t>() : coordinates_of(tensor.levels[level]);
+    for (int below = level + 1; below < tensor.rank(); ++below) {
+      axis = spread_over_runs(tensor.levels[below].offsets, axis);
+    }
+    coordinates.push_back(scatter(axis, tensor.origin));
   }
-  std::vector<Array<int32_t>> coordinates(tensor.rank());
-  for (int level = tensor.rank() - 1; level > 0; --level) {
-    coordinates[level] = gather(coordinates_of(tensor.levels[level]), positions);
-    const std::vector<int64_t> parents = parent_positions(tensor.levels[level]);
-    for (int64_t& position : positions) position = parents[position];
-  }
-  coordinates[0] = std::vector<int32_t>(positions.begin(), positions.end());
   return coordinates;
 }
 
@@ -244,20 +204,7 @@ std::vector<int64_t> parent_positions(const Level& level) {
 
 SparseTensor transposed_view(const SparseTensor& tensor) {
   const Level& level = tensor.levels[1];
-  const Array<int32_t> columns = coordinates_of(level);
-  std::vector<int64_t> offsets = run_offsets(columns, level.extent);
-  std::vector<int64_t> next = offsets;
-  std::vector<int32_t> rows(columns.size());
-  std::vector<int64_t> origin(columns.size());
-  for (int32_t row = 0; row < tensor.rows(); ++row) {
-    for (int64_t p = level.offsets[row]; p < level.offsets[row + 1]; ++p) {
-      const int64_t place = next[columns[p]]++;
-      rows[place] = row;
-      origin[place] = p;
-    }
-  }
-  return {.levels = {{level.extent}, {tensor.rows(), std::move(offsets), std::move(rows)}},
-          .origin = std::move(origin)};
+  return exchange_axes({level.extent, level.offsets, coordinates_of(level)});
 }
 
 }  // namespace sptune

@@ -10,72 +10,6 @@
 #include "core/error.h"
 
 namespace sptune {
-namespace {
-
-/// One axis of a copy, with its steps in bytes.
-struct CopyAxis {
-  int64_t extent = 1;
-  int64_t from_step = 0;
-  int64_t to_step = 0;
-};
-
-/// Operands may have any alignment, so elements move through memcpy.
-template <typename From, typename To>
-void copy_run(const char* from, char* to, CopyAxis axis) {
-  if constexpr (std::is_same_v<From, To>) {
-    if (axis.from_step == sizeof(From) && axis.to_step == sizeof(To)) {
-      std::memmove(to, from, axis.extent * sizeof(To));
-      return;
-    }
-  }
-  for (int64_t i = 0; i < axis.extent; ++i) {
-    From element;
-    std::memcpy(&element, from + i * axis.from_step, sizeof element);
-    const auto converted = static_cast<To>(element);
-    std::memcpy(to + i * axis.to_step, &converted, sizeof converted);
-  }
-}
-
-using CopyRun = void (*)(const char*, char*, CopyAxis);
-
-CopyRun run_copier(DType from, DType to) {
-  return with_scalar_type(from, [to]<typename From>(From) {
-    return with_scalar_type(to, []<typename To>(To) -> CopyRun { return copy_run<From, To>; });
-  });
-}
-
-/// Leaves out axes of one element, and merges neighbours that both tensors store as one run.
-std::vector<CopyAxis> copy_axes(const Tensor& from, const Tensor& to) {
-  const Shape from_strides = strides_of(from);
-  const Shape to_strides = strides_of(to);
-  std::vector<CopyAxis> axes;
-  for (size_t a = 0; a < from.shape.size(); ++a) {
-    CopyAxis axis{from.shape[a], from_strides[a] * byte_size(from.dtype),
-                  to_strides[a] * byte_size(to.dtype)};
-    if (axis.extent == 1) continue;
-    if (!axes.empty() && axes.back().from_step == axis.from_step * axis.extent &&
-        axes.back().to_step == axis.to_step * axis.extent) {
-      axis.extent *= axes.back().extent;
-      axes.pop_back();
-    }
-    axes.push_back(axis);
-  }
-  if (axes.empty()) axes.emplace_back();
-  return axes;
-}
-
-void copy_nest(const char* from, char* to, std::span<const CopyAxis> axes, CopyRun copy) {
-  const CopyAxis& outer = axes.front();
-  if (axes.size() == 1) {
-    copy(from, to, outer);
-    return;
-  }
-  for (int64_t i = 0; i < outer.extent; ++i) {
-    copy_nest(from + i * outer.from_step, to + i * outer.to_step, axes.subspan(1), copy);
-  }
-}
-
-}  // namespace
 
 int64_t Tensor::size() const {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
@@ -136,13 +70,6 @@ Tensor make_tensor(DType dtype, Shape shape, std::span<const double> elements) {
   SPTUNE_ASSERT(tensor.size() == std::ssize(elements));
   for (int64_t i = 0; i < std::ssize(elements); ++i) tensor.set(i, elements[i]);
   return tensor;
-}
-
-void copy_elements(const Tensor& from, const Tensor& to) {
-  SPTUNE_ASSERT(from.shape == to.shape);
-  if (from.size() == 0) return;
-  copy_nest(static_cast<const char*>(from.data), static_cast<char*>(to.data), copy_axes(from, to),
-            run_copier(from.dtype, to.dtype));
 }
 
 Tensor contiguous(const Tensor& tensor, DType dtype) {

@@ -1,7 +1,9 @@
 #include "core/workload/indices.h"
 
 #include <algorithm>
+#include <atomic>
 
+#include "core/data/shares.h"
 #include "core/data/sparse_tensor.h"
 #include "core/error.h"
 
@@ -15,6 +17,24 @@ Tensor widened(std::string_view name, const Tensor& given) {
   return contiguous(given, DType::I64);
 }
 
+/// Whether all lie in [0, range). If not, `to` is of no use.
+template <typename Index>
+bool narrow_all(const Index* from, std::span<int32_t> to, int64_t range) {
+  using Bits = std::make_unsigned_t<Index>;
+  std::atomic<bool> inside = true;
+  in_shares(shares_for(std::ssize(to) / 2), std::ssize(to), [&](int, int64_t first, int64_t end) {
+    const auto last = static_cast<Bits>(std::min(range, kMaxExtent) - 1);
+    Bits signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (int64_t k = first; k < end; ++k) {
+      signs |= static_cast<Bits>(from[k]) | (last - from[k]);
+      to[k] = static_cast<int32_t>(from[k]);
+    }
+    if (static_cast<Index>(signs) < 0) inside = false;
+  });
+  return inside;
+}
+
 }  // namespace
 
 int64_t index_bound(std::string_view name, const Tensor& given) {
@@ -25,17 +45,20 @@ int64_t index_bound(std::string_view name, const Tensor& given) {
 }
 
 Tensor checked_indices(std::string_view name, const Tensor& given, int64_t range) {
-  const Tensor wide = widened(name, given);
   const Tensor narrow = allocate_tensor(DType::I32, given.shape);
   const std::span<int32_t> checked = narrow.elements<int32_t>();
-  size_t next = 0;
-  for (const int64_t index : wide.elements<int64_t>()) {
-    if (index < 0 || index >= range) {
-      throw Error("element {} of {} is {}, which is outside [0, {})", next, name, index, range);
-    }
-    checked[next++] = static_cast<int32_t>(index);
+  const bool is_narrow = given.dtype == DType::I32;
+  const Tensor plain = is_narrow ? contiguous(given, DType::I32) : widened(name, given);
+  if (is_narrow ? narrow_all(static_cast<const int32_t*>(plain.data), checked, range)
+                : narrow_all(static_cast<const int64_t*>(plain.data), checked, range)) {
+    return narrow;
   }
-  return narrow;
+  const Tensor wide = widened(name, plain);
+  const std::span<const int64_t> all = wide.elements<int64_t>();
+  const auto found = std::ranges::find_if(all, [&](int64_t n) { return n < 0 || n >= range; });
+  if (found == all.end()) throw Error("{} has changed while it was read", name);
+  throw Error("element {} of {} is {}, which is outside [0, {})", found - all.begin(), name, *found,
+              range);
 }
 
 Tensor checked_tuples(std::string_view name, const Tensor& given, const Shape& bounds) {
@@ -44,8 +67,11 @@ Tensor checked_tuples(std::string_view name, const Tensor& given, const Shape& b
                 given.shape[0]);
   }
   const Tensor wide = widened(name, given);
-  std::vector<int32_t> numbers(given.size() / given.shape[0]);
+  const Tensor checked = allocate_tensor(DType::I32, {1, given.size() / given.shape[0]});
+  const std::span<int32_t> numbers = checked.elements<int32_t>();
   const auto* next = static_cast<const int64_t*>(wide.data);
+  if (bounds.size() == 1 && narrow_all(next, numbers, bounds[0])) return checked;
+  std::ranges::fill(numbers, 0);
   for (size_t axis = 0; axis < bounds.size(); ++axis) {
     const int64_t n = bounds[axis];
     for (size_t tuple = 0; tuple < numbers.size(); ++tuple) {
@@ -57,8 +83,6 @@ Tensor checked_tuples(std::string_view name, const Tensor& given, const Shape& b
       numbers[tuple] = static_cast<int32_t>(numbers[tuple] * n + (index < 0 ? index + n : index));
     }
   }
-  Tensor checked = as_tensor(std::move(numbers));
-  checked.shape.insert(checked.shape.begin(), 1);
   return checked;
 }
 

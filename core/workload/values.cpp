@@ -1,16 +1,17 @@
 #include "core/workload/values.h"
 
+#include <cstring>
+
 #include "core/error.h"
 
 namespace sptune {
 
 bool is_all_ones(const Tensor& values) {
   const Tensor plain = contiguous(values, values.dtype);
-  const int64_t size = plain.size();
-  for (int64_t k = 0; k < size; ++k) {
-    if (plain.get(k) != 1) return false;
-  }
-  return true;
+  if (plain.size() == 0) return true;
+  const auto* bytes = static_cast<const char*>(plain.data);
+  const int64_t each = byte_size(plain.dtype);
+  return plain.get(0) == 1 && std::memcmp(bytes, bytes + each, plain.bytes() - each) == 0;
 }
 
 bool has_blocks(const Operand& operand, const Shape& shape) {
