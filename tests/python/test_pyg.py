@@ -11,6 +11,7 @@ from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import sptune
 from sptune._fixed import ContentCache, by_content
+from sptune.pyg import _dense
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[Ss]parse")
 
@@ -31,6 +32,11 @@ LAYERS = {
     "transformer beta": lambda: nn.TransformerConv(5, 3, 2, concat=False, beta=True, dropout=0.4),
 }
 BIPARTITE = [name for name in LAYERS if not name.startswith("gcn")]
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(_dense, "FEWEST_ELEMENTS", 0)
 
 
 @pytest.fixture
@@ -73,7 +79,9 @@ def compare(layer, *arguments, ours=None, covered=True):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_edge_index(edges, name):
+@pytest.mark.parametrize("fewest", [0, _dense.FEWEST_ELEMENTS])
+def test_edge_index(edges, name, fewest, monkeypatch):
+    monkeypatch.setattr(_dense, "FEWEST_ELEMENTS", fewest)
     compare(LAYERS[name](), reals(N, 5), edges)
 
 

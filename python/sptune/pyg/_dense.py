@@ -1,6 +1,6 @@
 """The dense ends of the layers, without the temporaries and page faults that rival their products.
 
-Modules with hooks, other types or autocast are simply called.
+Modules with hooks, other types or autocast are simply called, and so are all on few features.
 """
 
 from typing import Any
@@ -10,6 +10,9 @@ from torch import Tensor
 from torch_geometric.nn import Linear
 
 from sptune._memory import contiguous, empty
+
+# For fewer features than this, torch's own operations end sooner than a Function in Python begins.
+FEWEST_ELEMENTS = 1 << 18
 
 
 def is_plain(linear: Any, x: Tensor) -> bool:
@@ -29,7 +32,7 @@ def is_plain(linear: Any, x: Tensor) -> bool:
 
 def project(x: Tensor, *linears: Any) -> Any:
     """Each module's result."""
-    if not all(is_plain(linear, x) for linear in linears):
+    if x.numel() < FEWEST_ELEMENTS or not all(is_plain(linear, x) for linear in linears):
         return [linear(x) for linear in linears]
     pairs = (one for linear in linears for one in (linear.weight, linear.bias))
     return _Project.apply(None, x, *pairs)  # type: ignore[no-untyped-call]
@@ -37,7 +40,8 @@ def project(x: Tensor, *linears: Any) -> Any:
 
 def add_projection(out: Tensor, x: Tensor, linear: Any) -> Any:
     """``out + linear(x)``, in place if it can be. Nothing else may hold `out`."""
-    if not is_plain(linear, x) or out.dtype != x.dtype or linear.bias is not None:
+    is_small = x.numel() < FEWEST_ELEMENTS
+    if is_small or not is_plain(linear, x) or out.dtype != x.dtype or linear.bias is not None:
         return add(out, linear(x))
     return _Project.apply(out, x, linear.weight, None)[0]  # type: ignore[no-untyped-call]
 
@@ -57,6 +61,9 @@ def join_heads(out: Tensor, concat: bool) -> Any:
 
 def with_scores(projected: Tensor, *vectors: Tensor) -> tuple[Tensor, ...]:
     """`projected`, which is for one operator alone, and its heads' products with each vector."""
+    if projected.numel() < FEWEST_ELEMENTS // 8:
+        by_heads = projected.view(len(projected), *vectors[0].shape[1:])
+        return projected, *((by_heads * vector.to(by_heads.dtype)).sum(-1) for vector in vectors)
     blocks = [torch.block_diag(*vector[0]) for vector in vectors]  # type: ignore[no-untyped-call]
     matrix = torch.cat(blocks).to(projected.dtype)
     projected, scores = _Score.apply(projected, matrix)  # type: ignore[no-untyped-call]
