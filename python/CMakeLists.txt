@@ -2,7 +2,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 
 nanobind_add_module(sptune_python NB_SUPPRESS_WARNINGS
-  arrays.cpp log.cpp module.cpp operators.cpp plans.cpp structures.cpp tuning.cpp)
+  arrays.cpp log.cpp module.cpp operators.cpp plans.cpp python_plan.cpp steady.cpp structures.cpp
+  tuning.cpp)
 target_compile_definitions(sptune_python PRIVATE SPTUNE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sptune_python PRIVATE sptune::runtime)
 # PyTorch and Triton bring their own LLVM, which must never meet ours.

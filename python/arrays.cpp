@@ -47,6 +47,8 @@ std::string describe(nb::handle array) {
 /// The parts of torch that each call needs. `Tensor.__dlpack__` is Python, and far slower.
 struct Torch {
   nb::handle tensor_type, to_dlpack, from_dlpack, is_grad_enabled, increment_version;
+  nb::handle get_num_threads, is_tracing, are_transforms_active, forward_ad;
+  nb::handle requires_grad, is_neg, current_level;  ///< Names of attributes.
 };
 
 /// Null until something else has imported torch.
@@ -56,18 +58,33 @@ const Torch* loaded_torch() {
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
   if (!module.is_valid() || !nb::hasattr(module, "from_dlpack")) return nullptr;
   const auto keep = [](nb::object object) { return object.release(); };
-  torch = Torch{keep(module.attr("Tensor")), keep(module.attr("_C").attr("_to_dlpack")),
-                keep(module.attr("_C").attr("_from_dlpack")), keep(module.attr("is_grad_enabled")),
-                keep(module.attr("_C").attr("_increment_version"))};
+  torch = Torch{keep(module.attr("Tensor")),
+                keep(module.attr("_C").attr("_to_dlpack")),
+                keep(module.attr("_C").attr("_from_dlpack")),
+                keep(module.attr("is_grad_enabled")),
+                keep(module.attr("_C").attr("_increment_version")),
+                keep(module.attr("get_num_threads")),
+                keep(module.attr("_C").attr("_is_tracing")),
+                keep(module.attr("_C").attr("_are_functorch_transforms_active")),
+                keep(module.attr("autograd").attr("forward_ad")),
+                PyUnicode_InternFromString("requires_grad"),
+                PyUnicode_InternFromString("is_neg"),
+                PyUnicode_InternFromString("_current_level")};
   return &*torch;
+}
+
+bool needs_gradient(nb::handle tensor) {
+  const Torch& torch = *loaded_torch();
+  return nb::cast<bool>(tensor.attr(torch.requires_grad)) &&
+         nb::cast<bool>(torch.is_grad_enabled());
 }
 
 nb::object capsule_of(nb::handle tensor, std::string_view name, std::string_view wanted) {
   const Torch& torch = *loaded_torch();
-  if (nb::cast<bool>(tensor.attr("requires_grad")) && nb::cast<bool>(torch.is_grad_enabled())) {
+  if (needs_gradient(tensor)) {
     throw Error("{0} requires a gradient, and a plan computes none; pass {0}.detach()", name);
   }
-  if (nb::cast<bool>(tensor.attr("is_neg")())) {
+  if (nb::cast<bool>(tensor.attr(torch.is_neg)())) {
     throw Error("{0} is negated lazily; pass {0}.resolve_neg()", name);
   }
   try {
@@ -139,6 +156,29 @@ Tensor import_tensor(nb::handle array, std::string_view name) {
     throw Error("{} must be on the CPU, not on cuda:{}", name, tensor.device);
   return tensor;
 }
+
+std::optional<Tensor> import_if_plain(nb::handle array) {
+  const std::string_view type = Py_TYPE(array.ptr())->tp_name;
+  if (is_torch_tensor(array) ? needs_gradient(array) : type != "numpy.ndarray") return {};
+  try {
+    Tensor tensor = import_anywhere(array, "");
+    if (tensor.device == kHost) return tensor;
+  } catch (const std::exception&) {  // The long way names the operand.
+  }
+  return {};
+}
+
+std::optional<std::string_view> torch_transformation() {
+  const Torch& torch = *loaded_torch();
+  if (nb::cast<bool>(torch.is_tracing())) return "torch.jit is tracing";
+  if (nb::cast<bool>(torch.are_transforms_active())) return "torch.func is transforming";
+  if (nb::cast<int>(torch.forward_ad.attr(torch.current_level)) >= 0) {
+    return "forward-mode AD is following";
+  }
+  return {};
+}
+
+int torch_threads() { return nb::cast<int>(loaded_torch()->get_num_threads()); }
 
 nb::object export_tensor(Tensor tensor, bool to_torch) {
   const auto* kept = new Tensor(std::move(tensor));

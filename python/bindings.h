@@ -25,6 +25,7 @@ void bind_structures(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_workloads(nb::module_& module);
 void bind_plans(nb::module_& module);
+void bind_steady_plans(nb::module_& module);
 void bind_tuning(nb::module_& module);
 void bind_log(nb::module_& module);
 

@@ -18,6 +18,7 @@ NB_MODULE(_core, module) {
   sptune::bind_operators(module);
   sptune::bind_workloads(module);
   sptune::bind_plans(module);
+  sptune::bind_steady_plans(module);
   sptune::bind_tuning(module);
   sptune::bind_log(module);
 }

@@ -5,6 +5,8 @@
 #include "bindings.h"
 #include "core/data/graph_stats.h"
 #include "core/data/hash.h"
+#include "core/data/recent.h"
+#include "core/data/shares.h"
 #include "core/error.h"
 #include "core/io/graph_source.h"
 #include "core/workload/indices.h"
@@ -15,11 +17,50 @@
 namespace sptune {
 namespace {
 
-template <typename T>
-Array<T> copied_integers(nb::handle array, DType dtype) {
-  const Tensor copy = copy_of(import_tensor(array, "an index array"));
-  SPTUNE_ASSERT(copy.dtype == dtype);
-  return {copy.elements<const T>(), copy.owner};
+Array<int64_t> copied_offsets(nb::handle array) {
+  const Tensor given = import_tensor(array, "the row pointer");
+  const Tensor copy = allocate_tensor(DType::I64, given.shape);
+  without_gil([&] { copy_elements(given, copy); });
+  return {copy.elements<const int64_t>(), copy.owner};
+}
+
+Array<int32_t> copied_coordinates(std::string_view name, nb::handle array, int64_t extent) {
+  const Tensor given = import_tensor(array, name);
+  return without_gil([&] { return as_array(checked_indices(name, given, extent)); });
+}
+
+/// Of the type, the shape and every element. Nothing for an array on a GPU.
+std::optional<std::string> checksum(nb::handle array) {
+  Tensor tensor = import_anywhere(array, "an array");
+  if (tensor.device != kHost) return std::nullopt;
+  const nb::gil_scoped_release release;
+  std::string text = to_string(tensor.shape).append(to_string(tensor.dtype));
+  if (tensor.shape.size() == 2 && !tensor.is_contiguous()) {  // Most likely stored by columns.
+    std::ranges::reverse(tensor.shape);
+    std::ranges::reverse(tensor.strides);
+    text += 'T';
+  }
+  const Tensor plain = contiguous(tensor, tensor.dtype);
+  const int shares = shares_for(plain.bytes() / 16);
+  const size_t start = text.size();
+  text.resize(start + shares * kDigestBytes);
+  in_shares(shares, plain.bytes(), [&](int share, int64_t first, int64_t end) {
+    const char* const bytes = static_cast<const char*>(plain.data);
+    hex_digest({bytes + first, bytes + end})
+        .copy(&text[start + share * kDigestBytes], kDigestBytes);
+  });
+  return text;
+}
+
+/// Parsing would take longer than all else that a small graph needs. The GIL guards what is kept.
+Program parsed(std::string_view op, const Settings& settings) {
+  static auto& recent = *new Recent<Program>(32);
+  std::string key = fmt::format("{}\n{}", op, operator_text(op));
+  for (const auto& [name, value] : settings) key += fmt::format("\n{}={}", name, value);
+  if (const Program* program = recent.find(key)) return *program;
+  Program program = load_operator(op, settings);
+  recent.add(std::move(key), program);
+  return program;
 }
 
 std::optional<Tensor> copied_values(nb::handle values) {
@@ -66,6 +107,7 @@ Tensor example(const WorkloadRequest& request, const std::string& name, nb::hand
 void bind_structures(nb::module_& module) {
   nb::class_<SparseTensor>(module, "Structure")
       .def_prop_ro("shape", &shape_of)
+      .def_prop_ro("rank", &SparseTensor::rank)
       .def_prop_ro("entries", &SparseTensor::entries)
       .def_prop_ro(
           "value_shape",
@@ -90,7 +132,7 @@ void bind_structures(nb::module_& module) {
       .def("coordinates",
            [](const SparseTensor& self) {
              nb::list axes;
-             for (const auto& axis : to_coordinates(self))
+             for (const auto& axis : without_gil([&] { return to_coordinates(self); }))
                axes.append(export_tensor(copy_of(as_tensor(axis))));
              return axes;
            })
@@ -101,31 +143,26 @@ void bind_structures(nb::module_& module) {
   module.def("empty_tensor", [](const Shape& shape, std::string_view dtype) {
     return export_tensor(allocate_tensor(parse_real_dtype(dtype), shape), /*to_torch=*/true);
   });
-  module.def("checksum", [](nb::handle array) {
-    const Tensor given = import_tensor(array, "an array");
-    return without_gil([&] {
-      const Tensor plain = contiguous(given, given.dtype);
-      return fmt::format(
-          "{} {} {}", to_string(plain.dtype), to_string(plain.shape),
-          hex_digest({static_cast<const char*>(plain.data), static_cast<size_t>(plain.bytes())}));
-    });
-  });
+  module.def("checksum", &checksum);
   module.def("load_graph", &read_graph, nb::arg("source"), nb::kw_only(), nb::arg("nodes").none(),
              nb::arg("transpose"), nb::arg("undirected"), nb::arg("self_loops"), nb::arg("format"),
              nb::arg("columns"), nb::arg("relabel"), nb::arg("mapping"));
   module.def(
       "from_csr",
       [](int64_t columns, nb::handle offsets, nb::handle coordinates, nb::handle values) {
-        return from_csr(columns, copied_integers<int64_t>(offsets, DType::I64),
-                        copied_integers<int32_t>(coordinates, DType::I32), copied_values(values));
+        return from_csr(columns, copied_offsets(offsets),
+                        copied_coordinates("the column index", coordinates, columns),
+                        copied_values(values));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def(
       "from_coordinates",
-      [](const Shape& shape, const nb::list& axes, nb::handle values) {
+      [](const Shape& shape, const nb::dict& axes, nb::handle values) {
         std::vector<Array<int32_t>> coordinates;
-        for (const nb::handle axis : axes)
-          coordinates.push_back(copied_integers<int32_t>(axis, DType::I32));
+        for (const auto [name, axis] : axes) {
+          coordinates.push_back(copied_coordinates(nb::cast<std::string_view>(name), axis,
+                                                   shape.at(coordinates.size())));
+        }
         const std::optional<Tensor> kept = copied_values(values);
         return without_gil([&] { return from_coordinates(shape, coordinates, kept); });
       },
@@ -150,7 +187,7 @@ void bind_workloads(nb::module_& module) {
       [](std::string_view op, const Settings& settings, std::optional<SparseTensor> graph,
          Structures structures, const nb::dict& operands, Dims dims, std::string_view dtype,
          std::optional<ValuesKind> values, bool generate_missing) {
-        WorkloadRequest request = {.program = load_operator(op, settings),
+        WorkloadRequest request = {.program = parsed(op, settings),
                                    .graph = std::move(graph),
                                    .structures = std::move(structures),
                                    .dims = std::move(dims),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <functional>
 
 #include "core/environment.h"
@@ -116,15 +117,25 @@ std::string with_log(const Workload& workload, const std::string& path,
 
 /// What was found, else the default.
 FoundPlan settle(std::optional<FoundPlan> found, const std::string& reason,
-                 const Workload& workload, const Target& target, const LookupOptions& options,
-                 int64_t calls) {
+                 const Workload& workload, const LookupOptions& options,
+                 const std::function<Plan()>& make_default) {
   if (options.require_tuned && !(found && found->source == ScheduleSource::Tuned)) {
     throw Error("SPTUNE_REQUIRE is 'tuned', but {} ({})", found ? found->reason : reason,
                 workload.program.name);
   }
   if (found) return std::move(*found);
-  return {Plan(workload, default_schedule(workload, target, calls), target, options.cache),
-          ScheduleSource::Default, reason};
+  return {make_default(), ScheduleSource::Default, reason};
+}
+
+/// The size of each level of each structure, to within a factor of two.
+void append_size_classes(const Workload& workload, std::string& key) {
+  for (const auto& [name, structure] : workload.structures) {
+    for (int level = 0; level < structure.rank(); ++level) {
+      for (const uint64_t size : {structure.positions(level), structure.levels[level].extent}) {
+        key.push_back(static_cast<char>(std::bit_width(size)));
+      }
+    }
+  }
 }
 
 std::optional<Schedule> best_unpacked(const Log& log, int64_t workload_id) {
@@ -164,8 +175,11 @@ FoundPlan look_up(const Workload& workload, const Target& target, const LookupOp
   const std::string absence = with_log(workload, options.log_path, [&](const Log& log) {
     found = from_log(log, workload, target, options, miss);
   });
-  return settle(std::move(found), miss.reason.empty() ? absence : miss.reason, workload, target,
-                options, options.default_packs && miss.packing_may_pay ? options.calls : 1);
+  const int64_t calls = options.default_packs && miss.packing_may_pay ? options.calls : 1;
+  return settle(
+      std::move(found), miss.reason.empty() ? absence : miss.reason, workload, options, [&] {
+        return Plan(workload, default_schedule(workload, target, calls), target, options.cache);
+      });
 }
 
 SizeClasses::SizeClasses(const Workload& example, Target target, LookupOptions options)
@@ -181,6 +195,30 @@ SizeClasses::SizeClasses(const Workload& example, Target target, LookupOptions o
     }
   });
   if (!known_.empty()) reason_ = "this graph is new, and no graph of its size class is tuned";
+}
+
+Plan SizeClasses::plan_of(const Workload& workload, const Known* known) const {
+  const auto compile = [&] {
+    const Schedule schedule = known != nullptr && known->unpacked
+                                  ? *known->unpacked
+                                  : default_schedule(workload, target_);
+    return Plan(workload, schedule, target_, options_.cache);
+  };
+  std::string key = lowering_key(workload).value_or("");
+  if (key.empty()) return compile();
+  append_size_classes(workload, key);
+  if (known != nullptr) key += std::to_string(known->workload.id);
+
+  // Never waits, so that a forked child cannot hang here. Keeping is only for speed.
+  std::shared_ptr<const Compiled> code;
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+    if (const auto* kept = compiled_.find(key)) code = *kept;
+  }
+  if (code) return {workload, code};
+  Plan plan = compile();
+  code = plan.reusable_code();
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock && code) compiled_.add(key, code);
+  return plan;
 }
 
 FoundPlan SizeClasses::look_up(const Workload& workload) const {
@@ -208,7 +246,7 @@ FoundPlan SizeClasses::look_up(const Workload& workload) const {
   std::string reason = reason_;
   if (nearest != nullptr && nearest->unpacked) {
     try {
-      found = {Plan(workload, *nearest->unpacked, target_, options_.cache), ScheduleSource::Tuned};
+      found = {plan_of(workload, nearest), ScheduleSource::Tuned};
       if (!is_size_class(nearest->workload.key)) {
         found->source = ScheduleSource::Similar;
         found->reason = "this graph is new, but another of its size class is tuned";
@@ -217,7 +255,8 @@ FoundPlan SizeClasses::look_up(const Workload& workload) const {
       reason = fmt::format("the schedule of its size class does not apply: {}", refusal.what());
     }
   }
-  FoundPlan settled = settle(std::move(found), reason, workload, target_, options_, /*calls=*/1);
+  FoundPlan settled = settle(std::move(found), reason, workload, options_,
+                             [&] { return plan_of(workload, nullptr); });
   settled.provisional = true;
   return settled;
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/data/recent.h"
 #include "db/log.h"
 #include "runtime/plan.h"
 
@@ -53,6 +55,7 @@ class SizeClasses {
 
   /// A plan that packs nothing: that of the nearest logged graph with half to twice the rows and
   /// entries, else the default. Only a graph that the log knows gets the whole of `look_up`.
+  /// Graphs whose sizes lie between the same powers of two share their code.
   FoundPlan look_up(const Workload& workload) const;
 
  private:
@@ -61,10 +64,15 @@ class SizeClasses {
     std::optional<Schedule> unpacked;  ///< Its best, if it has the example's dimensions and types.
   };
 
+  /// With the unpacked schedule of `known`, or without that the default.
+  Plan plan_of(const Workload& workload, const Known* known) const;
+
   Target target_;
   LookupOptions options_;
   std::vector<Known> known_;
   std::string reason_;  ///< Why there are none.
+  mutable std::mutex mutex_;
+  mutable Recent<std::shared_ptr<const Compiled>> compiled_{64};
 };
 
 }  // namespace sptune

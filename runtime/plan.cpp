@@ -4,6 +4,8 @@
 
 #include "codegen/gpu/ptx.h"
 #include "codegen/kernel.h"
+#include "core/data/copy_elements.h"
+#include "core/data/hash.h"
 #include "core/error.h"
 #include "runtime/call_checks.h"
 #include "runtime/cuda/launcher.h"
@@ -19,15 +21,21 @@ using Kind = Source::Kind;
 
 }  // namespace
 
-struct Plan::State {
-  Workload workload;
+struct Compiled {
   Schedule schedule;
   Target target;
   LoopNest nest;
-  Prepared prepared;
   Kernel kernel;
+};
+
+struct Plan::State {
+  Workload workload;
+  std::shared_ptr<const Compiled> compiled;
+  const Target& target = compiled->target;
+  const LoopNest& nest = compiled->nest;
+  Prepared prepared;
   DiskCache cache;
-  std::optional<cuda::Launcher> launcher;  ///< On a GPU, in the place of `kernel`.
+  std::optional<cuda::Launcher> launcher;  ///< On a GPU, in the place of a kernel.
 
   void adopt(Prepared next) {
     if (launcher) launcher->upload(next);
@@ -44,9 +52,11 @@ struct Plan::State {
       const std::string& operand = parameter.source.of;
       if (parameter.source.kind == Kind::Argument) {
         const Tensor& given = (inputs.contains(operand) ? inputs : outputs).at(operand);
-        all[index].buffer = given.is_contiguous()
-                                ? given.data
-                                : kept.emplace_back(contiguous(given, given.dtype)).data;
+        all[index].buffer = given.data;
+        if (!given.is_contiguous()) {
+          all[index].buffer = kept.emplace_back(allocate_tensor(given.dtype, given.shape)).data;
+          copy_on_threads(given, kept.back(), target.threads);
+        }
       } else if (parameter.source.kind == Kind::SortedValues && inputs.contains(operand)) {
         kept.push_back(sum_by_place(prepared.sorted.at(operand), inputs.at(operand),
                                     row_width(parameter, workload), parameter.dtype));
@@ -75,7 +85,7 @@ struct Plan::State {
     const size_t stride = prepared.workspaces.empty() ? 0 : nest.parameters.size();
     for (size_t index = 0; index < nest.launches.size(); ++index) {
       const int64_t tasks = task_count(nest.launches[index], target.threads);
-      run_tasks(target.threads, tasks, kernel.launches[index], all.data(), stride);
+      run_tasks(target.threads, tasks, compiled->kernel.launches[index], all.data(), stride);
     }
   }
 };
@@ -85,16 +95,24 @@ Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& tar
     : Plan(workload, schedule, target, *make_packer(workload, cache), cache) {}
 
 Plan::Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer,
-           const DiskCache& cache)
-    : state_(new State{workload, schedule, target, lower_for(workload, schedule, target)}) {
-  Prepared prepared = prepare(workload, state_->nest, target.threads, packer);
+           const DiskCache& cache) {
+  const auto compiled =
+      std::make_shared<Compiled>(Compiled{schedule, target, lower_for(workload, schedule, target)});
+  state_.reset(new State{workload, compiled});  // NOLINT(modernize-make-unique)
+  Prepared prepared = prepare(workload, compiled->nest, target.threads, packer);
   if (target.gpu) {
-    state_->launcher.emplace(state_->nest, target.gpu->ordinal, cache);
+    state_->launcher.emplace(compiled->nest, target.gpu->ordinal, cache);
   } else {
-    state_->kernel = compile(state_->nest, target.cpu, cache);
+    compiled->kernel = compile(compiled->nest, target.cpu, cache);
   }
   state_->adopt(std::move(prepared));
   state_->cache = cache;
+}
+
+Plan::Plan(const Workload& workload, std::shared_ptr<const Compiled> compiled)
+    : state_(new State{workload, std::move(compiled)}) {
+  Packer packer(workload);
+  state_->adopt(prepare(workload, state_->nest, state_->target.threads, packer));
 }
 
 Plan::Plan(Plan&&) noexcept = default;
@@ -116,7 +134,9 @@ void Plan::operator()(const Tensors& inputs, const Tensors& outputs, void* strea
   for (const auto& [name, output] : outputs)
     results[name] = allocate_tensor(output.dtype, output.shape);
   state_->run(inputs, results);
-  for (const auto& [name, output] : outputs) copy_elements(results.at(name), output);
+  for (const auto& [name, output] : outputs) {
+    copy_on_threads(results.at(name), output, state_->target.threads);
+  }
 }
 
 void Plan::set_values(std::string_view operand, const Tensor& values) {
@@ -140,18 +160,44 @@ void Plan::set_values(std::string_view operand, const Tensor& values) {
     state_->workload = std::move(workload);
   } catch (const Error&) {
     // The new values do not factor as the old ones did, so they need a kernel that loads them.
-    Schedule schedule = state_->schedule;
+    Schedule schedule = this->schedule();
     std::erase_if(schedule, [](const Step& step) { return step.verb == "factor_values"; });
     *this = Plan(workload, schedule, state_->target, state_->cache);
   }
 }
 
 const Workload& Plan::workload() const { return state_->workload; }
-const Schedule& Plan::schedule() const { return state_->schedule; }
+const Schedule& Plan::schedule() const { return state_->compiled->schedule; }
 const Target& Plan::target() const { return state_->target; }
 const LoopNest& Plan::nest() const { return state_->nest; }
 double Plan::pack_seconds() const { return state_->prepared.seconds; }
 int64_t Plan::packed_bytes() const { return state_->prepared.bytes; }
+
+std::shared_ptr<const Compiled> Plan::reusable_code() const {
+  const bool locates = std::ranges::count(schedule(), "locate", &Step::verb) > 0;
+  return target().gpu || !nest().layouts.empty() || locates ? nullptr : state_->compiled;
+}
+
+std::optional<std::string> lowering_key(const Workload& workload) {
+  std::string key = hex_digest(workload.program.text);
+  key.append(to_string(workload.dtype)).push_back(static_cast<char>(workload.values));
+  for (const auto& [name, value] : workload.program.settings) key.append(value).push_back(' ');
+  for (const auto& [name, size] : workload.dims) {
+    if (!workload.graph_dims.contains(name)) key.append(std::to_string(size)).push_back(' ');
+  }
+  for (const auto& [name, structure] : workload.structures) {
+    key.push_back(structure.origin.empty() ? '=' : '~');
+    for (int level = 0; level < structure.rank(); ++level) {
+      if (structure.positions(level) > UINT32_MAX) return std::nullopt;
+    }
+  }
+  // Rows of one length are lowered with that length as a constant.
+  for (const Operand& operand : workload.program.operands) {
+    if (std::ranges::count(operand.axes, AxisKind::SparseFixed, &Axis::kind) > 0)
+      return std::nullopt;
+  }
+  return key;
+}
 
 void call_from_host(const Plan& plan, const Tensors& inputs, const Tensors& outputs) {
   const int device = plan.target().device();

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "core/io/disk_cache.h"
@@ -14,6 +15,8 @@ namespace sptune {
 
 class Packer;
 struct LoopNest;
+/// A schedule with its machine code, and nothing of any graph.
+struct Compiled;
 
 class Plan {
  public:
@@ -25,6 +28,8 @@ class Plan {
   /// go to the packer's own cache.
   Plan(const Workload& workload, const Schedule& schedule, const Target& target, Packer& packer,
        const DiskCache& cache = {});
+  /// With the code of another plan, whose workload has the same `lowering_key`.
+  Plan(const Workload& workload, std::shared_ptr<const Compiled> compiled);
   Plan(Plan&&) noexcept;
   Plan& operator=(Plan&&) noexcept;
   ~Plan();
@@ -46,6 +51,8 @@ class Plan {
   const Schedule& schedule() const;
   const Target& target() const;
   const LoopNest& nest() const;
+  /// Null unless it can serve other graphs: those of GPUs and of packed layouts cannot.
+  std::shared_ptr<const Compiled> reusable_code() const;
   /// What packing takes from nothing, and the memory that the plan keeps for it.
   double pack_seconds() const;
   int64_t packed_bytes() const;
@@ -57,6 +64,10 @@ class Plan {
 
 /// Calls a plan for any target with contiguous tensors of the host's, copying them if need be.
 void call_from_host(const Plan& plan, const Tensors& inputs, const Tensors& outputs);
+
+/// Where it is equal for two workloads, a schedule that packs nothing lowers to the
+/// same loops for both. Nothing if that depends on more than such a key could hold.
+std::optional<std::string> lowering_key(const Workload& workload);
 
 /// A packer to share between the plans of one workload.
 std::shared_ptr<Packer> make_packer(const Workload& workload, const DiskCache& cache = {});

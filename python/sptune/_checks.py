@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sptune._core import transformation as transformation
+
 MAX_EXTENT = 2**31 - 1
 _REAL_TYPES = {"float32": "f32", "float64": "f64", "bfloat16": "bf16", "float16": "f16"}
 
@@ -18,24 +20,12 @@ def is_torch(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
-def transformation() -> str | None:
-    """What is following torch's operations, and would miss a kernel. Torch must be imported."""
-    torch = sys.modules["torch"]
-    if torch._C._is_tracing():
-        return "torch.jit is tracing"
-    if torch._C._are_functorch_transforms_active():
-        return "torch.func is transforming"
-    if torch.autograd.forward_ad._current_level >= 0:
-        return "forward-mode AD is following"
-    return None
-
-
 def target_of(array: Any) -> str:
     return str(array.device) if is_torch(array) and array.is_cuda else "cpu"
 
 
 def whole_number(name: str, value: object, least: int = 0, most: int = MAX_EXTENT) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not least <= int(value) <= most:
         raise ValueError(f"{name} must be from {least} to {most}, not {value}")
@@ -49,11 +39,21 @@ def real_type(dtype: Any) -> str | None:
     return name if name in _REAL_TYPES.values() else _REAL_TYPES.get(name)
 
 
+@functools.lru_cache(maxsize=64)
+def is_index_type(dtype: Any) -> bool:
+    return str(dtype).removeprefix("torch.") in ("int32", "int64")
+
+
 def integers(name: str, value: Any) -> NDArray[Any]:
-    array = np.asarray(value.cpu() if is_torch(value) else value)
+    """A NumPy array of 32 or 64 bits, which shares memory with `value` if it can."""
+    array: NDArray[Any] = value.numpy(force=True) if is_torch(value) else np.asarray(value)
+    if is_index_type(array.dtype):
+        return array
     if array.size > 0 and array.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers, not {array.dtype}")
-    return array
+    if array.size > 0 and array.max() > np.iinfo(np.int64).max:
+        raise ValueError(f"{name} has {array.max()}, which is outside any graph")
+    return array.astype(np.int64)
 
 
 def indices(name: str, value: Any, ndim: int = 1) -> NDArray[Any]:
@@ -61,14 +61,6 @@ def indices(name: str, value: Any, ndim: int = 1) -> NDArray[Any]:
     if array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} axes, but has shape {list(array.shape)}")
     return array
-
-
-def coordinates(name: str, value: Any, extent: int) -> NDArray[np.int32]:
-    array = indices(name, value)
-    if array.size > 0 and (array.min() < 0 or array.max() >= extent):
-        entry = np.flatnonzero((array < 0) | (array >= extent))[0]
-        raise ValueError(f"{name} has {array[entry]} at {entry}, which is outside [0, {extent})")
-    return array.astype(np.int32, copy=False)
 
 
 def weights(value: Any, entries: int) -> Any:

@@ -4,7 +4,6 @@ import itertools
 import sys
 import threading
 import weakref
-from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -34,19 +33,18 @@ class Fixed:
         self.structure = structure
         self.operands = operands or {}
         self.name = name
+        self.entries = 0 if structure is None else structure.entries
+        for operand in self.operands.values():
+            self.entries += operand.size
         self.family = next(_families)
         self.kernels: dict[Hashable, Kernel] = {}
+        self.steady = _core.SteadyPlans()
         self._derived: dict[Hashable, Fixed] = {}
 
     @property
     def matrix(self) -> _core.Structure:
         assert self.structure is not None
         return self.structure
-
-    @property
-    def entries(self) -> int:
-        own = 0 if self.structure is None else self.structure.entries
-        return own + sum(operand.size for operand in self.operands.values())
 
     def derive(self, key: Hashable, make: Callable[[], "Fixed"]) -> "Fixed":
         derived = self._derived.get(key)
@@ -71,33 +69,33 @@ class Fixed:
         return self.derive("ranked", lambda: Fixed(self.matrix, {"rank": self.matrix.ranks()}))
 
     def typed(self, edge_type: Any) -> "Fixed":
-        types = host_integers("edge_type", edge_type)
-        return self.derive(checksum(types), lambda: Fixed(self.matrix, {"type": types.copy()}))
+        types = index_array("edge_type", edge_type)
+        return self.derive(
+            checksum(types),
+            lambda: Fixed(self.matrix, {"type": _checks.integers("", types).copy()}),
+        )
 
 
 def remember(table: dict[Any, Any], key: Hashable, value: Any, most: int) -> None:
     """Adds an entry, and drops the oldest beyond `most`."""
     table[key] = value
-    for old in list(table)[:-most]:
-        table.pop(old, None)
-
-
-def host_integers(name: str, value: Any) -> Any:
-    """A NumPy array of 32 or 64 bits, which shares memory with `value` if it can."""
-    array = _checks.integers(name, value)
-    return array if array.dtype in (np.int32, np.int64) else array.astype(np.int64)
+    if len(table) > most:
+        for old in list(table)[:-most]:
+            table.pop(old, None)
 
 
 def checksum(array: Any) -> str:
     """Of the type, the shape and every element, since arrays can be written behind any flag."""
-    if _checks.is_torch(array):
-        array = array.detach()
-        if not array.is_cpu:
-            return device_checksum(array)
-        by_columns = array.ndim == 2 and not array.is_contiguous()
-    else:
-        by_columns = array.ndim == 2 and not array.flags.c_contiguous
-    return "T " + _core.checksum(array.T) if by_columns else _core.checksum(array)
+    array = array.detach() if getattr(array, "requires_grad", False) else array
+    return _core.checksum(array) or device_checksum(array)
+
+
+def index_array(name: str, value: Any) -> Any:
+    """`value` itself if it holds integers of 32 or 64 bits, else an array that does."""
+    is_array = type(value) is np.ndarray or _checks.is_torch(value)
+    return (
+        value if is_array and _checks.is_index_type(value.dtype) else _checks.integers(name, value)
+    )
 
 
 def device_checksum(tensor: Any) -> str:
@@ -128,6 +126,7 @@ class ContentCache:
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, tuple[Fixed, Callable[[], Any]]] = {}  # Latest last.
+        self._latest: object = None
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -135,13 +134,15 @@ class ContentCache:
 
     def find(self, key: Hashable, array: Any, make: Callable[[], Fixed]) -> Fixed:
         kept = self._kept.get(key)
+        if kept is not None and kept is self._latest and kept[1]() is array:
+            return kept[0]
         fixed = make() if kept is None else kept[0]
         owner = weakref.ref(array) if hasattr(array, "shape") else lambda: None
         # Never waits, so that a fork cannot hang here. Keeping is only for speed.
         if self._lock.acquire(blocking=False):
             try:
                 self._kept.pop(key, None)
-                self._kept[key] = (fixed, owner)
+                self._kept[key] = self._latest = (fixed, owner)
                 if kept is None:
                     self._shrink()
             finally:
@@ -150,9 +151,10 @@ class ContentCache:
 
     def _shrink(self) -> None:
         count = entries = 0
-        owned: Counter[int] = Counter()
+        owned: dict[int, int] = {}
         for key, (fixed, owner) in reversed(list(self._kept.items())):
-            owned[identity := id(owner())] += 1
+            identity = id(owner())
+            owned[identity] = owned.get(identity, 0) + 1
             too_large = count >= self.FEWEST and entries + fixed.entries > self.MOST_ENTRIES
             if count == self.MOST or too_large or owned[identity] > self.MOST_OF_ONE_OWNER:
                 del self._kept[key]

@@ -11,7 +11,7 @@ from torch import Tensor
 from sptune import _kernels
 from sptune._fixed import Fixed
 from sptune._memory import contiguous
-from sptune._operators import apply, reduce_neighbours, relate
+from sptune._operators import apply, reduce_neighbours, relate, shaped
 
 Gradients = dict[str, Tensor]
 
@@ -78,10 +78,10 @@ class Operator(torch.autograd.Function):
             found = _RULES[call.op](call, saved, contiguous(incoming[0]))
         finally:
             _kernels.layer.watcher = outer
-        return None, *(
-            found[name].reshape(shape) if name in call.needs else None
-            for name, shape in call.shapes.items()
-        )
+        gradients: list[Tensor | None] = [None]
+        for name, shape in call.shapes.items():
+            gradients.append(shaped(found[name], shape) if name in call.needs else None)
+        return tuple(gradients)
 
 
 def _sum(fixed: Fixed, x: Tensor, values: Tensor | None = None) -> Any:
@@ -169,15 +169,19 @@ def _scatter_nd(call: Call, saved: Gradients, dy: Tensor) -> Gradients:
     if mode not in ("add", "update"):
         raise NotImplementedError(f"scatter_nd has gradients for add and update, not for {mode}")
     axes = call.shapes["data"][: len(indices)]
-    places = np.ravel_multi_index(tuple(indices.reshape(len(axes), -1)), axes, mode="wrap")
-    rows = dy.reshape(axes.numel(), call.shapes["data"][len(axes) :].numel())
-    at = torch.from_numpy(places).to(dy.device)
+
+    def number() -> Fixed:
+        places = np.ravel_multi_index(tuple(indices.reshape(len(axes), -1)), axes, mode="wrap")
+        return Fixed(None, {"places": places})
+
+    at = torch.from_numpy(call.fixed.derive(axes, number).operands["places"]).to(dy.device)
+    rows = shaped(dy, (axes.numel(), call.shapes["data"][len(axes) :].numel()))
     if mode == "add":
-        return {"data": dy, "updates": rows[at]}
+        return {"data": dy, "updates": rows.index_select(0, at)}
     numbers = torch.arange(len(at), device=dy.device)
     last = at.new_zeros(len(rows)).scatter_reduce_(0, at, numbers, "amax")
     wins = (last[at] == numbers)[:, None]
-    return {"data": rows.index_fill(0, at, 0), "updates": rows[at].where(wins, 0)}
+    return {"data": rows.index_fill(0, at, 0), "updates": rows.index_select(0, at).where(wins, 0)}
 
 
 _RULES: dict[str, Callable[[Call, Gradients, Tensor], Gradients]] = {

@@ -39,7 +39,6 @@ class Graph:
         relabel: bool = False,
         mapping: str | os.PathLike[str] | None = None,
     ) -> None:
-        scipy_sparse = sys.modules.get("scipy.sparse")
         self.name = ""
         self.node_names: list[str] = []
         self.relation_names: list[str] = []
@@ -66,7 +65,7 @@ class Graph:
             raise TypeError(f"a Graph's keywords apply to a path, not to {type(source).__name__}")
         elif isinstance(source, _core.Structure):
             self._structure = source
-        elif scipy_sparse is not None and scipy_sparse.issparse(source):
+        elif (scipy_sparse := sys.modules.get("scipy.sparse")) and scipy_sparse.issparse(source):
             self._structure = _from_scipy(source)
         elif _checks.is_torch(source):
             self._structure = _from_torch(source)
@@ -95,19 +94,21 @@ class Graph:
         if len(edges) != 2:
             raise ValueError(f"edge_index must have shape [2, edges], not {list(edges.shape)}")
         if shape is None:
-            largest = int(edges.max()) if edges.size > 0 else -1
-            nodes = max(largest + 1, 0) if num_nodes is None else num_nodes
-            shape = (_checks.whole_number("num_nodes", nodes),) * 2
+            if num_nodes is None:
+                num_nodes = max(int(edges.max()) + 1, 0) if edges.size > 0 else 0
+            extents = [_checks.whole_number("num_nodes", num_nodes)] * 2
         elif num_nodes is not None:
             raise ValueError(f"give num_nodes={num_nodes} or shape={shape}, not both")
+        else:
+            extents = _extents(shape, 2)
         axes = {"edge_index[1]": edges[1], "edge_index[0]": edges[0]}
-        return cls(_from_coordinates(shape, axes, weight))
+        return cls(_core.from_coordinates(extents, axes, _checks.weights(weight, edges.shape[1])))
 
     @classmethod
     @_spelling.suggesting
     def from_coordinates(cls, shape: Sequence[int], coordinates: Any, weight: Any = None) -> Self:
         """A tensor of two or more axes, from one array of coordinates for each."""
-        return cls(_from_coordinates(shape, _numbered(coordinates), weight))
+        return cls(_from_coordinates(shape, coordinates, weight))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -142,22 +143,21 @@ def _decoded(name: bytes) -> str:
     return name.decode(errors="surrogateescape")
 
 
-def _numbered(coordinates: Any) -> dict[str, Any]:
-    return {f"axis {number}": axis for number, axis in enumerate(coordinates)}
-
-
-def _from_coordinates(shape: Sequence[int], axes: dict[str, Any], weight: Any) -> _core.Structure:
+def _extents(shape: Sequence[int], axes: int) -> list[int]:
     extents = [_checks.whole_number("an extent of the shape", extent) for extent in shape]
-    if len(extents) < 2 or len(extents) != len(axes):
+    if len(extents) < 2 or len(extents) != axes:
         raise ValueError(
             f"a graph needs two or more axes, and coordinates for each; the shape is {extents} "
-            f"and there are coordinates for {len(axes)}"
+            f"and there are coordinates for {axes}"
         )
-    checked = [
-        _checks.coordinates(name, axis, extent)
-        for (name, axis), extent in zip(axes.items(), extents, strict=True)
-    ]
-    lengths = [len(axis) for axis in checked]
+    return extents
+
+
+def _from_coordinates(shape: Sequence[int], coordinates: Any, weight: Any) -> _core.Structure:
+    axes = {f"axis {number}": axis for number, axis in enumerate(coordinates)}
+    extents = _extents(shape, len(axes))
+    checked = {name: _checks.indices(name, axis) for name, axis in axes.items()}
+    lengths = [len(axis) for axis in checked.values()]
     if min(lengths) != max(lengths):
         raise ValueError(f"the axes must have as many coordinates each, but have {lengths}")
     return _core.from_coordinates(extents, checked, _checks.weights(weight, lengths[0]))
@@ -165,8 +165,8 @@ def _from_coordinates(shape: Sequence[int], axes: dict[str, Any], weight: Any) -
 
 def _from_csr(columns: int, offsets: Any, coordinates: Any, weight: Any) -> _core.Structure:
     columns = _checks.whole_number("the number of columns", columns)
-    checked = _checks.coordinates("the column index", coordinates, columns)
-    starts = _checks.indices("the row pointer", offsets).astype(np.int64, copy=False)
+    checked = _checks.indices("the column index", coordinates)
+    starts = _checks.indices("the row pointer", offsets)
     return _core.from_csr(columns, starts, checked, _checks.weights(weight, len(checked)))
 
 
@@ -177,7 +177,7 @@ def _from_scipy(matrix: Any) -> _core.Structure:
             matrix.shape[1], matrix.indptr, matrix.indices[stored], matrix.data[stored]
         )
     entries = matrix.tocoo()
-    return _from_coordinates(entries.shape, _numbered(entries.coords), entries.data)
+    return _from_coordinates(entries.shape, entries.coords, entries.data)
 
 
 def _from_torch(matrix: Any) -> _core.Structure:
@@ -200,4 +200,4 @@ def _from_torch(matrix: Any) -> _core.Structure:
         )
     # The public accessors would first merge duplicates and reorder the entries.
     shape = matrix.shape[: matrix.sparse_dim()]
-    return _from_coordinates(shape, _numbered(matrix._indices()), matrix._values())
+    return _from_coordinates(shape, matrix._indices(), matrix._values())

@@ -32,6 +32,7 @@ class Kernel:
         self.family = fixed.family
         self.calls = 0
         self.searched = False
+        self.offered_at: object = None  # The state of the log when it became a steady plan.
         self._state = _state()
         self._plan = self._look_up(self._state, self._state[2])
 
@@ -80,12 +81,15 @@ def _state() -> _State:
 
 def run(op: str, fixed: Fixed, settings: Settings, operands: dict[str, Any], **dims: int) -> Any:
     """The operands must be all of one type, and all of NumPy or all of torch."""
+    variant = (op, settings, *dims.items())
+    if (result := fixed.steady.call(variant, operands, layer.watcher)) is not None:
+        return result
     first = next(iter(operands.values()))
     target, threads = _checks.target_of(first), 0
     if target == "cpu" and _checks.is_torch(first):
         threads = sys.modules["torch"].get_num_threads()
     shapes = [(name, operand.shape) for name, operand in operands.items()]
-    key = (op, settings, first.dtype, target, threads, *shapes, *dims.values())
+    key = (variant, first.dtype, target, threads, *shapes)
     kernel = fixed.kernels.get(key)
     if kernel is None:
         workload = _core.make_workload(
@@ -106,4 +110,8 @@ def run(op: str, fixed: Fixed, settings: Settings, operands: dict[str, Any], **d
         watcher(kernel)
     if layer.watcher is not None:
         layer.watcher(kernel)
-    return kernel.plan()(**operands)
+    log_state, plan = _core.log_state(), kernel.plan()
+    if kernel.offered_at is not log_state and kernel.settled and not tuners and target == "cpu":
+        kernel.offered_at = log_state
+        fixed.steady.add(variant, threads, plan, kernel, log_state)
+    return plan(**operands)

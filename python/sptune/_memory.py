@@ -18,7 +18,10 @@ def contiguous(gradient: Tensor) -> Tensor:
     """Once, and on torch's threads, where each of its readers would make a copy."""
     if gradient._is_zerotensor():  # As sgn gives, with no memory behind it.
         return gradient.new_zeros(gradient.shape)
-    gradient = gradient.to_dense()
-    if gradient.is_contiguous() or torch.is_grad_enabled():
+    if gradient.layout != torch.strided:
+        gradient = gradient.to_dense()
+    if gradient.is_contiguous():
+        return gradient
+    if torch.is_grad_enabled():
         return gradient.contiguous()
     return empty(gradient.shape, gradient).copy_(gradient)

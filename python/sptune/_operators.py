@@ -1,6 +1,7 @@
 """The operators as functions: NumPy in gives NumPy out, and torch gives torch, with gradients.
 
 Operands of several real types are converted to the widest. Edge data is in the caller's order.
+Each function first asks the steady plans, which give None unless the call is like many before it.
 """
 
 import functools
@@ -12,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from sptune import _checks, _kernels, _spelling
-from sptune._fixed import Fixed, by_content, checksum, host_integers
+from sptune._fixed import Fixed, by_content, checksum, index_array
 from sptune._graph import Graph
 
 # A NumPy array or a torch tensor, which cannot be named without importing torch.
@@ -51,6 +52,9 @@ def spmm(graph: Any, x: Array, reduce: str = "sum", values: Any = None) -> Array
 def reduce_neighbours(
     fixed: Fixed, x: Any, reduce: str, values: Any = None, ties: str = "first"
 ) -> Any:
+    variant = ("spmm", (("reduce", reduce),))
+    if (y := fixed.steady.call(variant, {"X": x, "A": values}, _kernels.layer.watcher)) is not None:
+        return y
     operands = _reals(x=x, values=values)
     x, values = operands["x"], operands.get("values")
     value_shape = fixed.matrix.value_shape if values is None else values.shape
@@ -67,17 +71,20 @@ def reduce_neighbours(
             f"axis 1, but its shape is {list(x.shape)}"
         )
     folded = (x.shape[0], *heads, math.prod(x.shape[1 + len(heads) :]))
-    operands = {"X": _shaped(x, folded)}
+    operands = {"X": x if x.ndim == 1 and values is None else shaped(x, folded)}
     if values is not None:
-        operands["A"] = _shaped(values, (values.shape[0], *heads))
+        operands["A"] = shaped(values, (values.shape[0], *heads))
     y = apply("spmm", fixed, (("reduce", _reducer(reduce)),), operands, ties=ties)
-    return _shaped(y, (y.shape[0], *x.shape[1:]))
+    return shaped(y, (y.shape[0], *x.shape[1:]))
 
 
 @_outside_compile
 def sddmm(graph: Any, u: Array, v: Array) -> Array:
     """``e[edge] = u[row] . v[column]``, of ``[nodes, F]`` or for each head of ``[nodes, H, F]``."""
-    fixed, given = _matrix(graph), _reals(u=u, v=v)
+    fixed = _matrix(graph)
+    if (e := fixed.steady.call(("sddmm", ()), {"U": u, "V": v})) is not None:
+        return e
+    given = _reals(u=u, v=v)
     _check_rows("u", given["u"], fixed, axis=0)
     _check_rows("v", given["v"], fixed, axis=1)
     return apply("sddmm", fixed, (), {"U": given["u"], "V": given["v"]})
@@ -86,7 +93,9 @@ def sddmm(graph: Any, u: Array, v: Array) -> Array:
 @_outside_compile
 def edge_softmax(graph: Any, e: Array) -> Array:
     """Softmax of ``[E]`` or ``[E, H]`` over the entries of each row."""
-    return apply("edge_softmax", _matrix(graph), (), {"E": _reals(e=e)["e"]})
+    fixed = _matrix(graph)
+    p = fixed.steady.call(("edge_softmax", ()), {"E": e})
+    return apply("edge_softmax", fixed, (), {"E": _reals(e=e)["e"]}) if p is None else p
 
 
 @_outside_compile
@@ -95,7 +104,9 @@ def attention(graph: Any, q: Array, k: Array, v: Array, dropout: float = 0.0) ->
 
     `dropout` is the chance that a weight is dropped, drawn from torch's or NumPy's global seed.
     """
-    return attend(_matrix(graph), q, k, v, dropout)
+    fixed = _matrix(graph)
+    y = None if dropout != 0 else fixed.steady.call(("attention", ()), {"Q": q, "K": k, "V": v})
+    return attend(fixed, q, k, v, dropout) if y is None else y
 
 
 def attend(fixed: Fixed, q: Any, k: Any, v: Any, dropout: float) -> Any:
@@ -117,6 +128,10 @@ def gat(
     `x` is ``[nodes, heads, width]``, and the scores are ``[nodes, heads]``.
     """
     fixed = _matrix(graph)
+    operands = {"X": x, "source_score": source_score, "target_score": target_score}
+    variant = ("gat", _slope(negative_slope))
+    if dropout == 0 and (y := fixed.steady.call(variant, operands)) is not None:
+        return y
     return attend_by_scores(fixed, x, source_score, target_score, negative_slope, dropout)
 
 
@@ -125,14 +140,16 @@ def attend_by_scores(
 ) -> Any:
     operands = _reals(x=x, source_score=source_score, target_score=target_score)
     operands = {"X": operands.pop("x"), **operands}
-    settings = (("negative_slope", repr(float(slope))), *_add_mask(operands, fixed, dropout))
+    settings = (*_slope(slope), *_add_mask(operands, fixed, dropout))
     return apply("gat", fixed, settings, operands)
 
 
 @_outside_compile
 def rgcn(graph: Any, edge_type: Any, x: Array, weight: Array) -> Array:
     """``y[i] = sum(A[i, j] * x[j] @ weight[edge_type[edge]])``, with ``[relations, in, out]``."""
-    return relate(_matrix(graph).typed(edge_type), x, weight)
+    typed = _matrix(graph).typed(edge_type)
+    y = typed.steady.call(("rgcn", ()), {"X": x, "W": weight})
+    return relate(typed, x, weight) if y is None else y
 
 
 def relate(typed: Fixed, x: Any, weight: Any) -> Any:
@@ -151,13 +168,15 @@ def projects(shape: Sequence[int], entries: int, relations: int) -> bool:
 @_outside_compile
 def segment_reduce(x: Array, offsets: Any, reduce: str = "sum") -> Array:
     """Reduces ``x[offsets[i]:offsets[i + 1]]`` for each i; an empty segment gives 0."""
+    fixed, settings = _indices("offsets", offsets), (("reduce", _reducer(reduce)),)
+    if (y := fixed.steady.call(("segment_reduce", settings), {"X": x})) is not None:
+        return y
     rows = _reals(x=x)["x"]
     if rows.ndim == 0:
         raise ValueError("x is a scalar, but must have an axis for the segments to cut")
-    operands = {"X": _shaped(rows, (rows.shape[0], math.prod(rows.shape[1:])))}
-    settings = (("reduce", _reducer(reduce)),)
-    y = apply("segment_reduce", _indices("offsets", offsets), settings, operands)
-    return _shaped(y, (y.shape[0], *rows.shape[1:]))
+    folded = rows if rows.ndim <= 2 else rows.reshape(len(rows), math.prod(rows.shape[1:]))
+    y = apply("segment_reduce", fixed, settings, {"X": folded})
+    return shaped(y, (y.shape[0], *rows.shape[1:]))
 
 
 @_outside_compile
@@ -166,8 +185,11 @@ def scatter_nd(data: Array, indices: Any, updates: Array, mode: str = "add") -> 
 
     `mode` is update (the last one wins), add, mul, min or max. The first two have gradients.
     """
-    operands = _reals(data=data, updates=updates)
-    return apply("scatter_nd", _indices("indices", indices), (("mode", str(mode)),), operands)
+    fixed, settings = _indices("indices", indices), (("mode", str(mode)),)
+    y = fixed.steady.call(("scatter_nd", settings), {"data": data, "updates": updates})
+    if y is not None:
+        return y
+    return apply("scatter_nd", fixed, settings, _reals(data=data, updates=updates))
 
 
 def apply(
@@ -179,32 +201,48 @@ def apply(
     **dims: int,
 ) -> Any:
     """Runs the operator, and records it for autograd if an operand needs that."""
-    if not needs_gradient(op, operands):
-        return _kernels.run(op, fixed, settings, operands, **dims)
-    from sptune import _gradients  # Imports torch, which the caller evidently has.
-
-    return _gradients.record(op, fixed, settings, operands, ties, dims)
+    if needs_gradient(op, operands):
+        return _recorder()(op, fixed, settings, operands, ties, dims)
+    return _kernels.run(op, fixed, settings, operands, **dims)
 
 
 def needs_gradient(op: str, operands: dict[str, Any]) -> bool:
-    if _checks.is_torch(next(iter(operands.values()))) and (active := _checks.transformation()):
-        raise NotImplementedError(f"{active} this call of {op}, and cannot see into its kernel")
-    tracked = any(getattr(operand, "requires_grad", False) for operand in operands.values())
-    return tracked and sys.modules["torch"].is_grad_enabled()
+    """The operands must be all of NumPy or all of torch."""
+    for operand in operands.values():
+        if isinstance(operand, np.ndarray):
+            return False
+        if active := _checks.transformation():
+            raise NotImplementedError(f"{active} this call of {op}, and cannot see into its kernel")
+        if operand.requires_grad:
+            return bool(sys.modules["torch"].is_grad_enabled())
+    return False
+
+
+@functools.cache
+def _recorder() -> Callable[..., Any]:
+    from sptune import _gradients  # Imports torch, which the caller evidently has.
+
+    return _gradients.record
 
 
 def _matrix(graph: Any) -> Fixed:
     fixed = (graph if isinstance(graph, Graph) else Graph(graph))._fixed
-    if len(fixed.matrix.shape) != 2:
+    if fixed.matrix.rank != 2:
         raise ValueError(f"the graph has shape {fixed.matrix.shape}, but must be a matrix")
     return fixed
 
 
 def _indices(name: str, given: Any) -> Fixed:
-    array = host_integers(name, given)
+    array = index_array(name, given)
     return by_content.find(
-        (name, checksum(array)), given, lambda: Fixed(None, {name: array.copy()})
+        (name, checksum(array)),
+        given,
+        lambda: Fixed(None, {name: _checks.integers(name, array).copy()}),
     )
+
+
+def _slope(slope: float) -> _kernels.Settings:
+    return (("negative_slope", repr(float(slope))),)
 
 
 def _reducer(reduce: str) -> str:
@@ -222,7 +260,7 @@ def _check_rows(name: str, array: Any, fixed: Fixed, axis: int) -> None:
         )
 
 
-def _shaped(array: Any, shape: tuple[int, ...]) -> Any:
+def shaped(array: Any, shape: tuple[int, ...]) -> Any:
     return array if array.shape == shape else array.reshape(shape)
 
 
@@ -230,6 +268,7 @@ def _reals(**given: Any) -> dict[str, Any]:
     """The operands in one type, and as torch tensors if any is one. Only `values` may be None."""
     if given.get("values", 0) is None:
         del given["values"]
+    dtypes = set()
     for name, operand in given.items():
         if not (isinstance(operand, np.ndarray) or _checks.is_torch(operand)):
             raise TypeError(
@@ -237,7 +276,8 @@ def _reals(**given: Any) -> dict[str, Any]:
             )
         if _checks.real_type(operand.dtype) is None:
             raise TypeError(f"{name} must be of f32, f64, bf16 or f16, not {operand.dtype}")
-    if len({operand.dtype for operand in given.values()}) == 1:
+        dtypes.add(operand.dtype)
+    if len(dtypes) == 1:
         return given
     if not any(map(_checks.is_torch, given.values())):
         widest = np.result_type(*given.values())

@@ -124,6 +124,7 @@ def search(
         )
     finally:
         tuning_runs += 1
+        _core.forget_log_state()
 
 
 def setting_text(value: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sptune import _checks, _core, _kernels, _operators, _plans, _spelling
-from sptune._fixed import Fixed, by_content, checksum, host_integers
+from sptune._fixed import Fixed, by_content, checksum
 from sptune._graph import Graph
 
 
@@ -35,7 +35,7 @@ def run(op: _plans.PathLike, graph: Any = None, /, **keywords: Any) -> Any:
                 _spelling.check_keywords(run, [key], names)
             dims[key] = _checks.whole_number(key, value)
         elif "int" in str(value.dtype):
-            indices[key] = host_integers(key, value)
+            indices[key] = _checks.integers(key, value)
         else:
             reals[key] = value
     if not reals:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sptune import _kernels, _plans, _spelling
+from sptune import _core, _kernels, _plans, _spelling
 from sptune._kernels import Kernel
 
 # This many graphs of one size, each seen once, are taken for mini-batches.
@@ -70,6 +70,7 @@ def tuning(
     search = _plans.search_options(seconds, trials, strategy, seed, progress)
     session = _Session(search)
     _kernels.tuners.append(session)
+    _core.forget_log_state()  # So that no call takes the short way past the session.
     try:
         yield
         session.finish()

@@ -3,15 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
-#include <shared_mutex>
 
 #include "core/error.h"
 #include "core/io/graph_source.h"
 #include "core/workload/indices.h"
 #include "ops/catalogue.h"
 #include "runtime/find_target.h"
-#include "runtime/lookup.h"
+#include "runtime/shared_plan.h"
 #include "runtime/tuning.h"
 
 // After the others, in which its names would be ambiguous.
@@ -46,11 +44,13 @@ Tensor tensor_of(std::string_view name, const View& view) {
 
 /// A flat view takes the shape that is wanted.
 Tensor tensor_of(std::string_view name, const View& view, const Shape& wanted) {
-  const Tensor tensor = on_any_device(name, view);
-  const Tensor shaped{
-      .dtype = tensor.dtype, .shape = wanted, .data = tensor.data, .device = tensor.device};
-  const bool flat = tensor.shape.size() == 1 && tensor.is_contiguous();
-  return flat && tensor.size() == shaped.size() ? shaped : tensor;
+  Tensor tensor = on_any_device(name, view);
+  if (tensor.shape.size() == 1 && tensor.is_contiguous() &&
+      tensor.bytes() == checked_bytes(tensor.dtype, wanted)) {
+    tensor.shape = wanted;
+    tensor.strides.clear();
+  }
+  return tensor;
 }
 
 Tensors tensors_of(const Views& views, const decltype(Workload::inputs)& shapes) {
@@ -167,61 +167,53 @@ struct Request {
 };
 
 struct Plan::State {
-  FoundPlan found;
-  /// The shapes, which no new values change, and which may so be read without the lock.
-  decltype(Workload::inputs) inputs = found.plan.workload().inputs;
-  decltype(Workload::inputs) outputs = found.plan.workload().outputs;
-  std::shared_mutex values_mutex;
+  SharedPlan plan;
 };
 
 Plan::Plan(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,
            const PlanOptions& options)
-    : state_(new State{look_up(Request(op, graph, dims, options).workload,
-                               find_target(options.target, options.threads),
-                               {log_of(options), options.calls})}) {}
+    : state_(new State{SharedPlan(look_up(Request(op, graph, dims, options).workload,
+                                          find_target(options.target, options.threads),
+                                          {log_of(options), options.calls}))}) {}
 
 void Plan::operator()(const Views& inputs, const Views& outputs, void* stream) const {
   for (const auto& [name, view] : outputs) {
     if (!view.writable) throw Error("the output {} is a view of constant elements", name);
   }
-  const std::shared_lock lock(state_->values_mutex);
-  state_->found.plan(tensors_of(inputs, state_->inputs), tensors_of(outputs, state_->outputs),
-                     stream);
+  const SharedPlan& plan = state_->plan;
+  plan(tensors_of(inputs, plan.inputs()), tensors_of(outputs, plan.outputs()), stream);
 }
 
 void Plan::operator()(const View& input, const View& output, void* stream) const {
-  if (state_->inputs.size() != 1 || state_->outputs.size() != 1) {
+  const SharedPlan& plan = state_->plan;
+  if (plan.inputs().size() != 1 || plan.outputs().size() != 1) {
     throw Error("this plan has {} inputs and {} outputs, so give them by name",
-                state_->inputs.size(), state_->outputs.size());
+                plan.inputs().size(), plan.outputs().size());
   }
-  (*this)(Views{{state_->inputs.begin()->first, input}},
-          Views{{state_->outputs.begin()->first, output}}, stream);
+  (*this)(Views{{plan.inputs().begin()->first, input}},
+          Views{{plan.outputs().begin()->first, output}}, stream);
 }
 
 void Plan::set_values(const View& values) {
-  const std::unique_lock lock(state_->values_mutex);
-  sptune::Plan& plan = state_->found.plan;
-  const Program& program = plan.workload().program;
-  const auto owner = std::ranges::find_if(program.operands, &Operand::owns_structure);
-  if (owner == program.operands.end()) throw Error("{} has no graph", program.name);
-  const std::string name = owner->name;
-  const std::optional<Tensor>& old = plan.workload().structures.at(name).values;
-  plan.set_values(name, tensor_of(name, values, old ? old->shape : values.shape));
+  const std::string name = state_->plan.graph_operand();
+  const Shape wanted = state_->plan.with_plan([&](const sptune::Plan& plan) {
+    const std::optional<Tensor>& old = plan.workload().structures.at(name).values;
+    return old ? old->shape : values.shape;
+  });
+  state_->plan.set_values(name, tensor_of(name, values, wanted));
 }
 
 std::vector<int64_t> Plan::shape(const std::string& operand) const {
-  for (const auto* shapes : {&state_->inputs, &state_->outputs}) {
+  for (const auto* shapes : {&state_->plan.inputs(), &state_->plan.outputs()}) {
     if (const auto found = shapes->find(operand); found != shapes->end()) return found->second;
   }
   throw Error("{} is neither an input nor an output of this plan", operand);
 }
 
-std::string Plan::source() const { return std::string(to_string(state_->found.source)); }
-std::string Plan::reason() const { return state_->found.reason; }
-
+std::string Plan::source() const { return std::string(to_string(state_->plan.source())); }
+std::string Plan::reason() const { return state_->plan.reason(); }
 std::string Plan::schedule() const {
-  const std::shared_lock lock(state_->values_mutex);
-  return to_string(state_->found.plan.schedule());
+  return to_string(state_->plan.with_plan(&sptune::Plan::schedule));
 }
 
 void tune(const std::string& op, const std::optional<Graph>& graph, const Sizes& dims,

@@ -76,9 +76,14 @@ def test_is_not_reached_by_changes_to_its_source():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        (([[0], [5]], 3), ValueError, r"edge_index\[1\] has 5 at 0, which is outside \[0, 3\)"),
-        (([[0, -1], [1, 1]],), ValueError, r"edge_index\[0\] has -1 at 1"),
-        (([[2**32], [0]], 3), ValueError, "has 4294967296 at 0"),
+        (
+            ([[0], [5]], 3),
+            ValueError,
+            r"element 0 of edge_index\[1\] is 5, which is outside \[0, 3\)",
+        ),
+        (([[0, -1], [1, 1]],), ValueError, r"element 1 of edge_index\[0\] is -1"),
+        (([[2**32], [0]], 3), ValueError, "is 4294967296, which"),
+        ((np.array([[2**63], [0]], np.uint64), 3), ValueError, "has 9223372036854775808"),
         (([[0.5], [1]],), TypeError, "edge_index must hold integers, not float64"),
         (([[0, 1]] * 3,), ValueError, r"shape \[2, edges\], not \[3, 2\]"),
         (([[0], [1]], 2, [1, 2]), ValueError, r"weight has shape \[2\], but there are 1 entries"),

@@ -174,6 +174,28 @@ TEST_P(Property, EveryConfigOfTheSpaceIsLegalAndRight) {
   }
 }
 
+// Mini-batches run the code of an earlier graph, so lowering may look at nothing that the key
+// lacks.
+TEST_P(Property, GraphsWithOneLoweringKeyGetTheSameLoops) {
+  Random random = random_for(GetParam(), 0);
+  const Workload first = random_workload(GetParam(), 0, random);
+  if (!GetParam().on_graph || !lowering_key(first)) return;
+  const Target target = host_target(3);
+  const Schedule schedule = default_schedule(first, target);
+  Dims dims = GetParam().most;
+  for (auto& [name, size] : dims) size = first.dims.at(name);
+  for (int compared = 0, tries = 0; compared < 3; ++tries) {
+    ASSERT_LT(tries, 100);
+    const Workload other = workload_of(
+        GetParam().op, tries == 0 ? from_csr(3, std::vector<int64_t>(4), {}) : random_graph(random),
+        dims, first.program.settings, first.dtype, first.values);
+    if (lowering_key(other) != lowering_key(first)) continue;
+    EXPECT_EQ(show_stage(other, schedule, "flat", target),
+              show_stage(first, schedule, "flat", target));
+    ++compared;
+  }
+}
+
 TEST_P(Property, RandomSchedulesAgreeOnTheEmulatedGpu) {
   const Target gpu = stand_in_gpu();
   for (int seed = 0; seed < cases_for(GetParam()) / 2; ++seed) {
