@@ -14,6 +14,11 @@ add_executable(sptune-bench-search search/main.cpp search/table.cpp)
 target_link_libraries(sptune-bench-search PRIVATE sptune::search nlohmann_json::nlohmann_json)
 target_compile_options(sptune-bench-search PRIVATE -O1)
 
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+nanobind_add_module(sptune_bench_library NB_SUPPRESS_WARNINGS interfaces/library.cpp)
+target_link_libraries(sptune_bench_library PRIVATE sptune::library)
+
 # With GNU threading, MKL shares the one OpenMP pool instead of spinning against it.
 set(MKL_THREADING gnu_thread)
 set(MKL_INTERFACE lp64)

@@ -11,23 +11,24 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int64]
 
 
-def graphs() -> Iterator[tuple[str, tuple[int, int], Indices, Indices]]:
+def graphs(scale: int = 1) -> Iterator[tuple[str, tuple[int, int], Indices, Indices]]:
     draw = np.random.default_rng(0).integers
     yield "50-entries", (20, 20), draw(20, size=50), draw(20, size=50)
 
-    nodes = 200_000
+    nodes = 200_000 * scale
     rows = np.concatenate([np.zeros(nodes, np.int64), np.arange(nodes)])
     columns = np.concatenate([np.arange(nodes), draw(nodes, size=nodes)])
     yield "giant-row", (nodes, nodes), rows, columns
-    yield "empty-rows", (nodes, nodes), 100 * draw(2000, size=20_000), draw(nodes, size=20_000)
+    rows = 100 * draw(nodes // 100, size=nodes // 10)
+    yield "empty-rows", (nodes, nodes), rows, draw(nodes, size=rows.size)
 
-    short, long = draw(64, size=400_000), draw(nodes, size=400_000)
+    short, long = draw(64, size=2 * nodes), draw(nodes, size=2 * nodes)
     yield "wide", (64, nodes), short, long
     yield "tall", (nodes, 64), long, short
 
-    first = np.repeat(25 * np.arange(4000), 55)
+    first = np.repeat(25 * np.arange(4000 * scale), 55)
     rows, columns = (first + draw(25, size=first.size) for _ in range(2))
-    yield "4000-small-graphs", (100_000, 100_000), rows, columns
+    yield "4000-small-graphs", (nodes // 2, nodes // 2), rows, columns
 
 
 if __name__ == "__main__":

@@ -27,9 +27,10 @@ def parse_options() -> argparse.Namespace:
         "driver",
         nargs="?",
         default="kernels",
-        choices=["kernels", "operators", "layers", "log", "reading", "search"],
+        choices=["kernels", "operators", "interfaces", "layers", "log", "reading", "search"],
         help="kernels (the default): SpMM beside MKL and a hand-written loop, in C++; "
         "operators: every operator beside torch, PyG, SciPy, MKL and DGL, from Python; "
+        "interfaces: what functions, C++, export and the command add, and larger graphs cost; "
         "layers: PyG's layers, mini-batches and start-up times; "
         "log: `sptune best` and a look-up among a million trials; "
         "reading: text files beside scipy.io.mmread; "
@@ -44,6 +45,12 @@ def parse_options() -> argparse.Namespace:
     add("--ops", type=words, help="for kernels spmm,spmv; else see --list; default all")
     add("--list", action="store_true", help="name the benchmarks of a Python driver")
     add("--widths", type=numbers, help="feature widths, or heads for edge_softmax; e.g. 32,128")
+    add(
+        "--entries",
+        type=numbers,
+        default=[500_000, 5_000_000],
+        help="for the phases of interfaces, the sizes of the generated graph",
+    )
     add("--db", default=str(BUILD / "bench.db"), help="the log, which both drivers share")
     add(
         "--tune",
@@ -94,7 +101,7 @@ def run_kernels(options: argparse.Namespace) -> int:
 def run_in_python(driver: str, options: argparse.Namespace) -> int:
     # Libraries read these as they load. With GNU threading, MKL shares the one OpenMP pool.
     os.environ.update(OMP_NUM_THREADS=str(options.threads), MKL_THREADING_LAYER="GNU")
-    sys.path.insert(0, str(BUILD / "python"))
+    sys.path[:0] = [str(BUILD / "python"), str(BUILD / "bench")]
     return importlib.import_module(f"{driver}.driver").run(options)
 
 

@@ -1,0 +1,1 @@
+"""What each interface adds to a kernel, and how the time around kernels grows with the graph."""
