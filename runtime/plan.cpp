@@ -174,8 +174,13 @@ double Plan::pack_seconds() const { return state_->prepared.seconds; }
 int64_t Plan::packed_bytes() const { return state_->prepared.bytes; }
 
 std::shared_ptr<const Compiled> Plan::reusable_code() const {
-  const bool locates = std::ranges::count(schedule(), "locate", &Step::verb) > 0;
-  return target().gpu || !nest().layouts.empty() || locates ? nullptr : state_->compiled;
+  const auto is_plain = [](const auto& parameter) {
+    const Kind kind = parameter.second.source.kind;
+    return kind <= Kind::Fixed || (kind >= Kind::Dimension && kind <= Kind::Longest);
+  };
+  const bool serves =
+      !target().gpu && nest().layouts.empty() && std::ranges::all_of(nest().parameters, is_plain);
+  return serves ? state_->compiled : nullptr;
 }
 
 std::optional<std::string> lowering_key(const Workload& workload) {

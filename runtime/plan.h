@@ -51,7 +51,7 @@ class Plan {
   const Schedule& schedule() const;
   const Target& target() const;
   const LoopNest& nest() const;
-  /// Null unless it can serve other graphs: those of GPUs and of packed layouts cannot.
+  /// Null unless it can serve other graphs: those of GPUs, layouts and look-ups cannot.
   std::shared_ptr<const Compiled> reusable_code() const;
   /// What packing takes from nothing, and the memory that the plan keeps for it.
   double pack_seconds() const;
