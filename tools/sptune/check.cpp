@@ -159,7 +159,7 @@ int check_verb(const Options& options) {
                        {"kernels", tally.kernels},
                        {"failures", tally.failures}});
     if (options.json) continue;
-    fmt::print("{:<18} {} of {} kernels agree with the reference\n", program.name,
+    fmt::print("{:<23} {} of {} kernels agree with the reference\n", program.name,
                tally.kernels - tally.failures, tally.kernels);
     std::fflush(stdout);
   }

@@ -26,7 +26,7 @@ int ops_verb(const Options& options) {
   } else {
     for (const BuiltIn& built_in : built_in_operators()) {
       objects.push_back(to_json(load_operator(built_in.name)));
-      if (!options.json) fmt::print("{:<18} {}\n", built_in.name, built_in.summary());
+      if (!options.json) fmt::print("{:<23} {}\n", built_in.name, built_in.summary());
     }
   }
   if (options.json) print_json(objects);
