@@ -348,6 +348,15 @@ class Differentiator {
   std::map<std::string, std::vector<Part>, std::less<>> parts_;
 };
 
+/// Nobody has seen this text, so a place in it would only mislead.
+Program parse_derived(const std::string& text, const Program& forward) try {
+  return parse_program(text, "derived");
+} catch (const Error& refusal) {
+  const std::string_view message = refusal.what();
+  throw Error("{}: the language cannot express this gradient:{}", forward.origin,
+              message.substr(message.find(' ')));
+}
+
 /// In the order of the signature.
 std::vector<std::string> wanted_inputs(const Program& forward, std::string_view list) {
   std::vector<std::string> names;
@@ -378,7 +387,7 @@ Program gradient_of(const Program& forward, std::string_view inputs) {
     text += fmt::format("dim {} = {}\n", name, size);
   }
   text += to_string(Differentiator(forward).differentiate({wanted.begin(), wanted.end()}));
-  Program made = parse_program(text, "the gradient of " + forward.origin);
+  Program made = parse_derived(text, forward);
 
   // It is known by the text that the user wrote, so later messages point there.
   made.origin = forward.origin;

@@ -33,6 +33,11 @@ def run(op: _plans.PathLike, graph: Any = None, /, **keywords: Any) -> Any:
         elif not (isinstance(value, np.ndarray) or _checks.is_torch(value)):
             if key not in (names := _names(name, text)):
                 _spelling.check_keywords(run, [key], names)
+            if not isinstance(value, int | np.integer):
+                raise TypeError(
+                    f"{key} is no parameter of {os.fspath(op)}, so it must be an array or the size "
+                    f"of a dimension, not {type(value).__name__}"
+                )
             dims[key] = _checks.whole_number(key, value)
         elif "int" in str(value.dtype):
             indices[key] = _checks.integers(key, value)

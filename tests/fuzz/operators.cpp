@@ -1,8 +1,10 @@
-// Any text is refused with an `Error`, or is an operator that lowers by its default schedule.
+// Any text is refused with an `Error`, or is an operator that lowers by its default schedule. So
+// is its gradient.
 #include <algorithm>
 
 #include "core/error.h"
 #include "core/io/graph_source.h"
+#include "core/language/gradient.h"
 #include "schedule/lower.h"
 #include "schedule/templates/template.h"
 
@@ -21,8 +23,8 @@ bool has_small_operands(const Program& program, const Dims& dims) {
   });
 }
 
-void try_operator(std::string_view text) {
-  WorkloadRequest request{.program = parse_program(text, "fuzzed.sp"), .generate_missing = true};
+void try_program(const Program& program) {
+  WorkloadRequest request{.program = program, .generate_missing = true};
   to_string(request.program);
   for (const std::string& name : dimension_names(request.program)) request.dims[name] = 4;
   if (!has_small_operands(request.program, request.dims)) return;
@@ -32,6 +34,13 @@ void try_operator(std::string_view text) {
   }
   const Workload workload = make_workload(request);
   lower_for(workload, default_schedule(workload, {}), {});
+}
+
+void try_operator(std::string_view text) {
+  const Program program = parse_program(text, "fuzzed.sp");
+  try_program(program);
+  const Operand& some = program.operands[text.size() % program.operands.size()];
+  try_program(gradient_of(program, some.name));
 }
 
 }  // namespace

@@ -170,6 +170,20 @@ def test_numpy_and_an_edited_file(graph, define):
         np.testing.assert_allclose(y, into(ROW, x[COL], reduce).numpy())
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("point", ["X[j, f] + b[f]", "exp(X[j, f] * X[i, f]) * X[j, f] + b[f]"])
+def test_rounding_loses_no_winner(graph, define, dtype, point):
+    op = define(f"op f({SQUARE}, b: [F]) -> (Y: [M, F]) {{ Y[i, f] = max(j in A[i]) ({point}) }}")
+    b = draw(37).to(dtype)
+    y = sptune.run(op, graph, X=draw(NODES, 37).detach().to(dtype), b=b)
+    assert_close(torch.autograd.grad(y.sum(), b)[0], torch.full_like(b, len(ROW.unique())))
+
+
+def test_a_keyword_of_no_use(graph):
+    with pytest.raises(TypeError, match="mask is no parameter of spmm, so it must be an array"):
+        sptune.run("spmm", graph, X=np.ones(NODES), mask=graph)
+
+
 def test_tuning_finds_both_passes(graph, define, monkeypatch):
     text, _, reference = CASES["minimum of what is rounded often"]
     operands = {"A": draw(EDGES), "X": draw(NODES, F), "b": draw(F)}
@@ -191,6 +205,10 @@ def test_inside_torch_compile(graph, define):
     [
         ("Y[i] = prod(j in A[i]) X[j, 0]", "mine.sp:2:1: 'prod' has no gradient"),
         ("Y[i] = X[minimum(i + 1, M - 1), 0]", r"2:1: there is no gradient through X\[minimum"),
+        (
+            "s[j, i in A'[j]] = X[i, 0] * X[j, 0] Y[j] = sum(i in A'[j]) s[j, i]",
+            "mine.sp: the language cannot express this gradient: no variable walks",
+        ),
         ("dX[i] = X[i, 0] Y[i] = sum(j in A[i]) dX[j]", "the gradient of X is called dX"),
     ],
 )
