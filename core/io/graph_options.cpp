@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/data/shares.h"
+#include "core/data/sort_by_key.h"
 #include "core/error.h"
 #include "core/io/limits.h"
 
@@ -25,14 +27,17 @@ std::vector<Edge> edges_of(const SparseTensor& tensor) {
   return edges;
 }
 
+Array<int32_t> axis_of(const std::vector<Edge>& edges, size_t axis) {
+  const FreshArray<int32_t> coordinates(std::ssize(edges));
+  std::ranges::transform(edges, coordinates.elements.begin(),
+                         [&](const Edge& e) { return e.at[axis]; });
+  return coordinates.filled();
+}
+
 SparseTensor from_edges(const Shape& shape, const std::vector<Edge>& edges,
                         std::optional<Tensor> values) {
   std::vector<Array<int32_t>> axes;
-  for (size_t axis = 3 - shape.size(); axis < 3; ++axis) {
-    std::vector<int32_t> coordinates(edges.size());
-    std::ranges::transform(edges, coordinates.begin(), [&](const Edge& e) { return e.at[axis]; });
-    axes.emplace_back(std::move(coordinates));
-  }
+  for (size_t axis = 3 - shape.size(); axis < 3; ++axis) axes.push_back(axis_of(edges, axis));
   if (values) {
     std::vector<int64_t> numbers(edges.size());
     std::ranges::transform(edges, numbers.begin(), &Edge::number);
@@ -41,13 +46,33 @@ SparseTensor from_edges(const Shape& shape, const std::vector<Edge>& edges,
   return from_coordinates(shape, axes, std::move(values));
 }
 
-void add_missing_reverses(std::vector<Edge>& edges) {
-  std::vector<std::array<int32_t, 3>> present(edges.size());
-  std::ranges::transform(edges, present.begin(), &Edge::at);
-  std::ranges::sort(present);
-  for (size_t n = 0; n < present.size(); ++n) {
-    const Edge reverse = edges[n].reversed();
-    if (!std::ranges::binary_search(present, reverse.at)) edges.push_back(reverse);
+/// The reverse of an edge in a node's column would lie in that node's row.
+void add_missing_reverses(std::vector<Edge>& edges, int64_t nodes, bool has_relations) {
+  const Array<int32_t> rows = axis_of(edges, 1);
+  const Array<int32_t> columns = axis_of(edges, 2);
+  const SortedByKey by_row = sort_by_key(rows, nodes, columns);
+  const SortedByKey by_column = sort_by_key(columns, nodes, rows);
+  const auto relation_and_node = [&](const SortedByKey& sorted, int64_t p) {
+    const int64_t relation = has_relations ? edges[sorted.numbers.elements[p]].at[0] : 0;
+    return relation << 32 | sorted.items.elements[p];
+  };
+  std::vector<uint8_t> lacks_reverse(edges.size());
+  in_shares(shares_for(rows.size()), nodes, [&](int, int64_t first, int64_t end) {
+    for (int64_t node = first; node < end; ++node) {
+      const int64_t start = by_row.offsets[node];
+      const auto present = by_row.numbers.elements.subspan(start, by_row.offsets[node + 1] - start);
+      for (int64_t k = 0; k < std::ssize(present); ++k)
+        present[k] = relation_and_node(by_row, start + k);
+      std::ranges::sort(present);
+      for (int64_t p = by_column.offsets[node]; p < by_column.offsets[node + 1]; ++p) {
+        if (std::ranges::binary_search(present, relation_and_node(by_column, p))) continue;
+        lacks_reverse[by_column.numbers.elements[p]] = 1;
+      }
+    }
+  });
+  edges.reserve(edges.size() + std::ranges::count(lacks_reverse, 1));
+  for (size_t n = 0; n < lacks_reverse.size(); ++n) {
+    if (lacks_reverse[n] != 0) edges.push_back(edges[n].reversed());
   }
 }
 
@@ -120,7 +145,7 @@ LoadedGraph apply_options(LoadedGraph graph, const GraphOptions& options) {
     graph.format += ", transposed";
   }
   if (options.undirected) {
-    add_missing_reverses(edges);
+    add_missing_reverses(edges, rows, shape.size() == 3);
     graph.format += ", made undirected";
   }
   if (options.self_loops) {

@@ -54,6 +54,14 @@ def test_reads_an_edge_list_with_options(tmp_path):
         sptune.Graph(sp.csr_array(ONE_EDGE), undirected=True)
 
 
+def test_a_large_graph_is_made_undirected(tmp_path):
+    edges = np.random.default_rng(0).integers(3000, size=(2, 150_000))
+    np.save(tmp_path / "edges.npy", edges)
+    rows, columns = sptune.Graph(tmp_path / "edges.npy", undirected=True).coordinates()
+    lonely = ~np.isin(edges[1] * 3000 + edges[0], edges[0] * 3000 + edges[1])
+    np.testing.assert_array_equal([columns, rows], np.hstack([edges, edges[::-1, lonely]]))
+
+
 def test_keeps_duplicates_and_the_order_of_edges():
     rows, columns, weight = [2, 0, 2, 2], [1, 3, 0, 1], [1.0, 2.0, 3.0, 4.0]
     for graph in [
