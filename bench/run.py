@@ -48,8 +48,7 @@ def parse_options() -> argparse.Namespace:
     add(
         "--entries",
         type=numbers,
-        default=[500_000, 5_000_000],
-        help="for the phases of interfaces, the sizes of the generated graph",
+        help="for the phases of interfaces, sizes of one generated graph in place of all shapes",
     )
     add("--db", default=str(BUILD / "bench.db"), help="the log, which both drivers share")
     add(

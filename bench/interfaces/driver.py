@@ -12,7 +12,6 @@ from operators.clock import keep_freed_memory
 
 from interfaces import batches, command, functions, phases, plans, race
 
-# The phases come first, while this process has neither compiled code nor freed memory to pass on.
 TABLES = {
     "phases": ("Phases", phases.COLUMNS, phases.measure),
     "plans": ("The time with torch tensors over each interface's", plans.COLUMNS, plans.measure),
@@ -29,12 +28,11 @@ def run(options: argparse.Namespace) -> int:
         print(*TABLES, sep="\n", file=sys.stdout if options.list else sys.stderr)
         return 0 if options.list else 2
     os.environ["SPTUNE_DB"] = options.db
+    keep_freed_memory()
     warnings.filterwarnings("ignore", "Sparse ")
     for name, (title, columns, measure) in TABLES.items():
         if name not in chosen:
             continue
-        if name != "phases":
-            keep_freed_memory()
         torch.manual_seed(0)
         print_table(title, columns, measure(options))
     return 0

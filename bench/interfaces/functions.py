@@ -150,7 +150,8 @@ def contest(function: Any, a: Matrix, width: int, kind: str) -> tuple[Call, list
     if not operands[0].requires_grad:
         return ours, peers
     result = ours()
-    incoming = random_reals(*result.shape if kind == "gradients" else ()).expand_as(result)
+    shape = result.shape if kind == "gradients" else (*result.shape[:-1], 1)
+    incoming = random_reals(*shape).expand_as(result)
     backward = partial(with_gradients, operands, incoming)
     return backward(ours), changed(peers, backward)
 

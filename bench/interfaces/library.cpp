@@ -40,13 +40,17 @@ NB_MODULE(sptune_bench_library, module) {
       });
   module.def("bind", [](const std::string& op, const Words& files, const sptune::Sizes& dims,
                         const Words& settings, bool per_call, const Arrays& indices,
-                        const Arrays& inputs, const Arrays& outputs) {
+                        const Arrays& inputs, const Arrays& outputs, const Arrays& blocks) {
     sptune::PlanOptions options{.settings = settings, .indices = views_of(indices)};
     if (per_call) options.values = sptune::Values::PerCall;
     std::optional<sptune::Graph> graph;
     for (const auto& [name, file] : files) {
       const sptune::Graph read = sptune::Graph::read(file);
       name.empty() ? static_cast<void>(graph = read) : options.graphs.insert({{name, read}});
+    }
+    if (const sptune::Views given = views_of(blocks); !given.empty()) {
+      graph = sptune::Graph::from_edges(dims.at("M"), dims.at("N"), given.at("columns"),
+                                        given.at("rows"), given.at("values"));
     }
     return BoundPlan{{op, graph, dims, options}, views_of(inputs), views_of(outputs)};
   });

@@ -72,6 +72,10 @@ class Workload:
                 self.indices[name] = value.numpy()
             elif isinstance(value, str | int | float) and name not in self.plan.dims:
                 self.settings[name] = str(value)
+        self.blocks = {}  # The library reads a BSR file as its elements.
+        if graph is not None and np.ndim(values := graph.values()) > 1:
+            rows, columns = np.array(graph.coordinates(), np.int64)
+            self.blocks = {"rows": rows, "columns": columns, "values": values}
         self.per_call = bool({"A", "T"} & set(self.inputs)) and graph is not None
 
     def new_outputs(self) -> dict[str, Any]:
@@ -94,7 +98,7 @@ class Workload:
         return json.loads(done.stdout)
 
     def in_library(self, outputs: dict[str, Any]) -> Repeat:
-        arrays = (self.indices, self.inputs, outputs)
+        arrays = (self.indices, self.inputs, outputs, self.blocks)
         bound = sptune_bench_library.bind(
             self.op, self.graphs, self.plan.dims, self.settings, self.per_call, *arrays
         )
