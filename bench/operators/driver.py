@@ -96,7 +96,8 @@ def run(options: argparse.Namespace) -> int:
     print(f"torch {torch.__version__}, {options.threads} threads. {tables.LEGEND}")
     by_name = ([result for result in driver.results if result.benchmark == name] for name in names)
     measured = [results for results in by_name if results]
-    print("", *map(tables.table, measured), tables.overview(measured), sep="\n\n")
+    summaries = (tables.overview(measured), tables.worst_cases(driver.results))
+    print("", *map(tables.table, measured), *summaries, sep="\n\n")
     for failure in driver.failures:
         print(f"\n{failure}")
     return 1 if driver.failures else 0

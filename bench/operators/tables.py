@@ -79,6 +79,20 @@ def table(results: Sequence[Result]) -> str:
     return "\n".join([f"## {results[0].benchmark}", "", *map(_row, rows)])
 
 
+def worst_cases(results: Sequence[Result], count: int = 10) -> str:
+    rows = [
+        ["Benchmark", "Case", "sptune, µs", FASTEST, "Ratio"],
+        ["---", "---", "--:", "---", "--:"],
+    ]
+    timed = [(ratio, result) for result in results if (ratio := result.ratio(FASTEST))]
+    for ratio, result in sorted(timed, key=lambda pair: pair[0])[:count]:
+        peer = result.best(FASTEST)
+        assert peer is not None
+        time, name = f"{1e6 * result.timings[0].seconds:.1f}", f"{peer.library}, {peer.form}"
+        rows.append([result.benchmark, result.name, time, name, f"{ratio:.2f}"])
+    return "\n".join(["## Worst cases", "", *map(_row, rows)])
+
+
 def overview(benchmarks: Sequence[Sequence[Result]]) -> str:
     """A row for each benchmark: geometric means, with the worst case in brackets."""
 
