@@ -6,10 +6,13 @@
 namespace sptune {
 namespace {
 
+/// Calls `found` for each point in turn, with its place or with nothing.
+template <typename Found>
 class Locator {
  public:
-  Locator(const Workload& workload, const LookUp& look_up, const SortedLevel& sorted)
-      : look_up_(look_up),
+  Locator(const Workload& workload, const LookUp& look_up, const SortedLevel& sorted, Found found)
+      : found_(std::move(found)),
+        look_up_(look_up),
         sorted_(sorted),
         searched_(workload.structures.at(look_up.access->name)),
         walked_(workload.structures.at(look_up.chain.back().walk->structure)),
@@ -18,9 +21,8 @@ class Locator {
       extents_.push_back(evaluate(variable.extent, workload.dims));
   }
 
-  std::vector<uint32_t> table() && {
+  void run() {
     for (int64_t row = 0; row < walked_.rows(); ++row) visit(0, row, row);
-    return std::move(table_);
   }
 
  private:
@@ -36,7 +38,7 @@ class Locator {
     } else if (depth + 1 < point_.size()) {
       for (int64_t k = 0; k < extents_[depth - look_up_.chain.size()]; ++k) visit(depth, k, 0);
     } else {
-      table_.push_back(search().value_or(sorted_.coordinates.size()));
+      found_(search());
     }
   }
 
@@ -66,37 +68,42 @@ class Locator {
     return position;
   }
 
+  Found found_;
   const LookUp& look_up_;
   const SortedLevel& sorted_;
   const SparseTensor& searched_;
   const SparseTensor& walked_;
   std::vector<int64_t> extents_;
   std::vector<int64_t> point_;  ///< 1, then the value of each variable.
-  std::vector<uint32_t> table_;
 };
 
 }  // namespace
 
 Array<uint32_t> locate(const Workload& workload, const LookUp& look_up, const SortedLevel& sorted) {
-  return Locator(workload, look_up, sorted).table();
+  std::vector<uint32_t> table;
+  Locator(workload, look_up, sorted, [&](std::optional<int64_t> place) {
+    table.push_back(place.value_or(sorted.coordinates.size()));
+  }).run();
+  return table;
 }
 
 Hits find_hits(const Workload& workload, const LookUp& look_up, const SortedLevel& sorted) {
-  const Array<uint32_t> table = locate(workload, look_up, sorted);
-  const Walk& walk = *look_up.chain.back().walk;
-  const std::vector<Level>& levels = workload.structures.at(walk.structure).levels;
   std::vector<int64_t> offsets, points;
   std::vector<uint32_t> places;
-  int64_t point = 0;
-  for (int64_t end : levels[look_up.own].offsets) {
-    for (int level = look_up.own + 1; level <= walk.level(); ++level)
-      end = levels[level].offsets[end];
-    for (; point < end * look_up.points; ++point) {
-      if (table[point] == sorted.coordinates.size()) continue;
+  Locator(workload, look_up, sorted, [&, point = int64_t{0}](std::optional<int64_t> place) mutable {
+    if (place) {
       points.push_back(point);
-      places.push_back(table[point]);
+      places.push_back(*place);
     }
-    offsets.push_back(std::ssize(places));
+    ++point;
+  }).run();
+
+  const Walk& walk = *look_up.chain.back().walk;
+  const std::vector<Level>& levels = workload.structures.at(walk.structure).levels;
+  for (int64_t first : levels[look_up.own].offsets) {
+    for (int level = look_up.own + 1; level <= walk.level(); ++level)
+      first = levels[level].offsets[first];
+    offsets.push_back(std::ranges::lower_bound(points, first * look_up.points) - points.begin());
   }
   return {std::move(offsets), std::move(points), std::move(places)};
 }

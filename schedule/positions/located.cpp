@@ -80,6 +80,8 @@ LookUp find_look_up(const Workload& workload, std::string_view stage, std::strin
         std::ranges::none_of(coordinates, reads)) {
       continue;
     }
+    if (const auto& walk = result.chain[0].walk; walk && std::ranges::any_of(walk->path, reads))
+      throw Error("{} is not on the path of the last walk, yet leads to it", variable.name);
     points *= std::min(evaluate(variable.extent, workload.dims), kMostPointsAnEntry + 1);
     if (points > kMostPointsAnEntry) {
       throw Error("there are more than {} look-ups for each entry", kMostPointsAnEntry);

@@ -1,6 +1,5 @@
 // Which stages search ahead of time, which are inlined, and which share one visit to each row.
 #include <algorithm>
-#include <array>
 
 #include "schedule/positions/located.h"
 #include "schedule/templates/choices.h"
@@ -9,6 +8,9 @@
 
 namespace sptune {
 namespace {
+
+/// For each entry, in a table that keeps the misses of a look-up too.
+constexpr int64_t kMostKeptPoints = 16;
 
 bool reads(const Stage& stage, const std::string& operand) {
   return std::ranges::any_of(all_expressions(stage),
@@ -64,14 +66,15 @@ void choose_look_ups(Draft& draft, Choices& choices, const Target& target) {
   const Workload& workload = *draft.tables().workload;
   for (const Stage& stage : workload.program.stages) {
     for (const auto& [name, structure] : workload.structures) {
-      const std::array<Step, 2> steps = {Step{stage.target, "locate", {name}},
-                                         Step{stage.target, "skip_misses", {name}}};
-      if (look_ups_of(workload.program, stage, name).empty() || !Draft(draft).try_add(steps[0]))
+      const Step locate{stage.target, "locate", {name}};
+      const Step skip{stage.target, "skip_misses", {name}};
+      if (look_ups_of(workload.program, stage, name).empty() || !Draft(draft).try_add(locate))
         continue;
-      const bool skips = !target.gpu && Draft(draft).try_add(steps[1]);
-      const int chosen =
-          choices.choose({stage.target + ".locate", {0, 1, skips ? 2 : 1}, true, true}, 0);
-      if (chosen > 0) draft.add(steps.at(chosen - 1));
+      const bool skips = !target.gpu && Draft(draft).try_add(skip);
+      if ((skips || find_look_up(workload, stage.target, name).points <= kMostKeptPoints) &&
+          choices.choose({stage.target + ".locate", {0, 1}, false, true}, 0) == 1) {
+        draft.add(skips ? skip : locate);
+      }
     }
   }
 }

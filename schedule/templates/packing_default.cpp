@@ -81,7 +81,7 @@ void guess_degrees(KnobValues& values, const Traits& of) {
 
 KnobValues packing_guess(const Workload& workload, const Target& target) {
   if (target.gpu) return {};
-  KnobValues values = {{"locate", 2}};
+  KnobValues values = {{"locate", 1}};
   Draft draft = draft_of(workload, {});
   const StageShape shape(draft.tables(), main_stage(workload).target);
   const StageTable& stage = shape.table();

@@ -94,6 +94,11 @@ std::vector<Subject> subjects() {
        {{"F", 12}},
        {{}},
        2},
+      {"closed_walks",
+       "op closed(A: [M, sparse N], X: [M, F]) -> (Y: [M, F]) {\n"
+       "  t[] = sum(i < M, j in A[i], k in A'[j]) if i < N then A[k, i] else 0\n"
+       "  Y[i, f] = t[] * X[i, f] }",
+       {{"F", 3}}},
       {"guards",
        "op guarded(A: [M, sparse N], X: [N, F]) -> (Y: [M, F]) {\n"
        "  t[i, f] = mean(j in A[i] if X[j, f] > 0) if f > 0 then X[j, f - 1] else 2\n"

@@ -150,6 +150,8 @@ TEST(Refusal, OfLocate) {
                  {{"locate A", "there are more than 1024 look-ups for each entry"}});
   expect_refused(reading("A[i, 0] + sum(j in A[i]) X[j, f]"),
                  {{"locate A", "A is also read outside the walk of j"}});
+  expect_refused(request(op("Y[i, f] = sum(j in A[i], k in A'[j]) A[k, i] * X[j, f]"), 3, 4),
+                 {{"locate A", "i is not on the path of the last walk, yet leads to it"}});
 }
 
 TEST(Refusal, OfSkipMisses) {
