@@ -44,7 +44,13 @@ EntryTable EntryTable::reserved(size_t axes, bool has_values, int64_t capacity) 
 }
 
 void EntryTable::append(const EntryTable& more) {
-  const auto extend = [](auto& list, const auto& tail) {
+  const auto extend = []<typename T>(std::vector<T>& list, const std::vector<T>& tail) {
+    if (list.size() + tail.size() > list.capacity()) {
+      // A vector that grew by itself would leave its huge pages.
+      std::vector<T> larger = reserved_vector<T>(2 * (std::ssize(list) + std::ssize(tail)));
+      larger.assign(list.begin(), list.end());
+      list = std::move(larger);
+    }
     list.insert(list.end(), tail.begin(), tail.end());
   };
   extend(values, more.values);
