@@ -30,6 +30,7 @@ import sptune
 COLUMNS = ["Case", "torch, µs", "NumPy", "`out=`", "C++", "Export", "`run`, call", "`run`, ms"]
 # These repeat an operator that is there already.
 VARIANTS = ("spmm_widths", "spmm_sum", "spmm_mean", "spmm_bf16")
+DRAWS = 8
 
 _LOOP = """#include "timed.h"
 static timed_plan plan;
@@ -55,6 +56,15 @@ def save_graph(graph: sptune.Graph, path: Path) -> str:
         matrix = scipy.sparse.bsr_array((values, axes[1], offsets), tuple(shape))
     scipy.sparse.save_npz(path := path.with_suffix(".npz"), matrix, compressed=False)
     return str(path)
+
+
+def fills_its_shape(asked: tuple[Any, ...]) -> bool:
+    _, graph, keywords = asked
+    graphs = [one for one in (graph, *keywords.values()) if isinstance(one, sptune.Graph)]
+    return all(
+        len(one.shape) == 2 or tuple(np.max(one.coordinates(), axis=1) + 1) == one.shape
+        for one in graphs
+    )
 
 
 class Workload:
@@ -179,7 +189,9 @@ def measure(options: argparse.Namespace) -> Iterator[list[str]]:
         if name not in VARIANTS
     } | {name: partial(cases, planner) for name, cases in dense.BENCHMARKS.items()}
     for name, cases in benchmarks.items():
-        for case in itertools.islice(cases(), 1):
+        # Further levels are drawn at random, and a .tns file takes its shape from its entries.
+        draws = (case for _ in range(DRAWS) for case in itertools.islice(cases(), 1))
+        for case in itertools.islice((c for c in draws if fills_its_shape(asked[c.plan])), 1):
             with tempfile.TemporaryDirectory() as folder:
                 command = options.build / "bin" / "sptune"
                 workload = Workload(case, asked[case.plan], Path(folder), command)
