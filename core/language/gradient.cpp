@@ -250,7 +250,9 @@ class Differentiator {
     if (reduction.reducer != Reducer::Sum) {
       // All points share the gradient of a mean, and the winners that of a maximum or a minimum.
       if (reduction.reducer != Reducer::Mean) {
-        guard = both(guard, equal(reduction.body, element_of(stage.target, own)));
+        const Expr& point = reduction.body;
+        const Expr is_nan = make(Op::Not, {equal(point, point)});
+        guard = both(guard, make(Op::Or, {equal(point, element_of(stage.target, own)), is_nan}));
       }
       const Expr count = define(stage.target + "_count", own, reduced(),
                                 Reduction{Reducer::Sum, reduction.variables, guard, real(1)});
@@ -264,8 +266,8 @@ class Differentiator {
   /// Passes `gradient`, that of `expr` at each point of `scope`, on to the elements that it reads.
   void spread(const Expr& expr, const Variables& scope, const Expr& guard, const Expr& gradient) {
     for (const Expr& element : varying_loads(expr)) {
-      if (const auto slope = derivative(expr, element)) {
-        gather(element, scope, guard, gradient * *slope);
+      if (const auto term = derivative(expr, element, gradient)) {
+        gather(element, scope, guard, *term);
       }
     }
   }

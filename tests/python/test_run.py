@@ -95,6 +95,12 @@ CASES = {
             + torch.where(X > 0.5, s, torch.minimum(X, s))
         ),
     ),
+    "clamps before a root": (
+        f"op f({SQUARE}) -> (Y: [M, F]) {{ t[i, f] = relu(X[i, f]) Y[i, f] = sqrt(t[i, f])"
+        " + sqrt(relu(-X[i, f])) + sqrt(maximum(sum(j in A[i]) X[j, f], 0)) }",
+        {"X": (NODES, F)},
+        lambda X: X.relu().sqrt() + (-X).relu().sqrt() + into(ROW, X[COL]).relu().sqrt(),
+    ),
     "two outputs, one read again": (
         "op f(A: [M, sparse N], E: [A, H?], unused: [M]) -> (P: [A, H?], Y: [N, H?]) {"
         "P[i, j in A[i], h] = exp(E[i, j, h]) / sum(k in A[i]) exp(E[i, k, h]) "
@@ -177,6 +183,13 @@ def test_rounding_loses_no_winner(graph, define, dtype, point):
     b = draw(37).to(dtype)
     y = sptune.run(op, graph, X=draw(NODES, 37).detach().to(dtype), b=b)
     assert_close(torch.autograd.grad(y.sum(), b)[0], torch.full_like(b, len(ROW.unique())))
+
+
+def test_ties_share_and_nan_wins():
+    graph = sptune.Graph.from_edge_index([[0, 1, 2, 3], [0, 0, 1, 1]], num_nodes=4)
+    x = torch.tensor([2.0, 2.0, 1.0, torch.nan], requires_grad=True)
+    sptune.run("spmm", graph, X=x, reduce="max").sum().backward()
+    assert x.grad.tolist() == [0.5, 0.5, 0, 1]
 
 
 def test_a_keyword_of_no_use(graph):
