@@ -81,8 +81,6 @@ LinkGraph bipartite_graph(const SparseTensor& matrix) {
 /// Adds up a node's links by the label at their other end.
 void tally_links(const LinkGraph& graph, uint32_t node, std::span<const uint32_t> labels,
                  Tally& tally) {
-  // A first pass lets the cache misses overlap; in the second, each would wait for the one before.
-  for (const uint32_t to : graph.links[node]) tally.prefetch(labels[to]);
   graph.for_links(node, [&](uint32_t to, uint32_t weight) { tally.add(labels[to], weight); });
 }
 
@@ -93,7 +91,7 @@ struct Partition {
 
 /// Numbers the labels in use from 0, in the order of their first nodes.
 Partition make_partition(std::vector<uint32_t> labels) {
-  std::vector<uint32_t> numbers(labels.size(), UINT32_MAX);
+  std::vector<uint32_t> numbers = scattered_table(labels.size(), UINT32_MAX);
   uint32_t count = 0;
   for (uint32_t& label : labels) {
     if (numbers[label] == UINT32_MAX) numbers[label] = count++;
@@ -108,17 +106,22 @@ Partition make_partition(std::vector<uint32_t> labels) {
 /// Louvain's local moves: each node joins the community that holds the largest share of its links,
 /// less that community's volume over `reach`. Hubs thus stay alone until the reach is large.
 Partition find_communities(const LinkGraph& graph, float reach) {
-  std::vector<uint32_t> labels(graph.size());
+  std::vector<uint32_t> labels = scattered_table<uint32_t>(graph.size());
   std::iota(labels.begin(), labels.end(), 0);
-  std::vector<float> volumes = graph.volumes;
+  std::vector<float> volumes = scattered_table<float>(graph.size());
+  std::ranges::copy(graph.volumes, volumes.begin());
   Tally tally(graph.size());
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (uint32_t node = 0; node < graph.size(); ++node) {
-      if (node + 1 < graph.size()) {
-        for (const uint32_t to : graph.links[node + 1]) __builtin_prefetch(&labels[to]);
+      // Labels are fetched two nodes ahead, and what they lead to one.
+      if (node + 2 < graph.size()) {
+        for (const uint32_t to : graph.links[node + 2]) __builtin_prefetch(&labels[to]);
+        for (const uint32_t to : graph.links[node + 1]) {
+          tally.prefetch(labels[to]);
+          __builtin_prefetch(&volumes[labels[to]]);
+        }
       }
       tally_links(graph, node, labels, tally);
-      for (const uint32_t label : tally.keys()) __builtin_prefetch(&volumes[label]);
       const float volume = graph.volumes[node];
       const float price = volume / reach;
       const auto gain = [&](uint32_t label) {
@@ -148,6 +151,8 @@ LinkGraph contract_range(const LinkGraph& graph, const Partition& partition, uin
     float volume = 0;
     for (const uint32_t node : partition.members[label]) {
       volume += graph.volumes[node];
+      // A first pass lets the cache misses overlap; in the second, each would wait for the last.
+      for (const uint32_t to : graph.links[node]) tally.prefetch(partition.labels[to]);
       tally_links(graph, node, partition.labels, tally);
     }
     std::span<uint32_t> kept = tally.keys();
@@ -242,7 +247,7 @@ void settle_range(const LinkGraph& graph, uint32_t first, uint32_t last,
            bins[2][place >> kBinShifts[2]];
   };
   for (uint32_t node = first; node < last; ++node) {
-    for (const uint32_t to : graph.links[node]) {
+    for (const uint32_t to : graph.links[std::min(node + 2, last - 1)]) {
       __builtin_prefetch(&places[to]);
       __builtin_prefetch(&graph.links.starts[to]);
     }
@@ -283,7 +288,7 @@ std::vector<uint32_t> community_order(const SparseTensor& matrix) {
   const std::vector<uint32_t> nodes =
       order_nodes(graph, kFirstReach * mean_volume, graph.size() / kLeastChainedNode);
 
-  std::vector<uint32_t> places(graph.size());
+  std::vector<uint32_t> places = scattered_table<uint32_t>(graph.size());
   for (uint32_t place = 0; place < graph.size(); ++place) places[nodes[place]] = place;
   settle(graph, rows, graph.size(), places);
   settle(graph, 0, rows, places);

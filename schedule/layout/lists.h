@@ -6,7 +6,17 @@
 #include <span>
 #include <vector>
 
+#include "core/data/memory.h"
+
 namespace sptune {
+
+/// An array that will be reached into at random.
+template <typename T>
+std::vector<T> scattered_table(size_t size, T value = {}) {
+  std::vector<T> table = reserved_vector<T>(static_cast<int64_t>(size));
+  table.resize(size, value);
+  return table;
+}
 
 struct Lists {
   std::vector<uint32_t> starts = {0};
@@ -26,10 +36,10 @@ struct Lists {
 template <typename Produce>
 Lists collect_lists(uint32_t count, Produce produce) {
   Lists lists;
-  lists.starts.resize(size_t{count} + 2);
+  lists.starts = scattered_table<uint32_t>(size_t{count} + 2);
   produce([&](size_t list, uint32_t) { ++lists.starts[list + 2]; });
   std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());
-  lists.items.resize(lists.starts.back());
+  lists.items = scattered_table<uint32_t>(lists.starts.back());
   produce([&](size_t list, uint32_t item) { lists.items[lists.starts[list + 1]++] = item; });
   lists.starts.pop_back();
   return lists;
@@ -38,7 +48,7 @@ Lists collect_lists(uint32_t count, Produce produce) {
 /// Sums by key, for many small rounds over one large range of keys.
 class Tally {
  public:
-  explicit Tally(size_t keys) : sums_(keys), keys_(keys + 1) {}
+  explicit Tally(size_t keys) : sums_(scattered_table<uint32_t>(keys)), keys_(keys + 1) {}
 
   /// `amount` is positive.
   void add(uint32_t key, uint32_t amount) {
