@@ -112,7 +112,9 @@ std::optional<Expr> fold(Op op, const std::vector<Expr>& args) {
       return std::nullopt;
     }
     case Op::Not: return first ? std::optional(boolean(*first == 0)) : std::nullopt;
-    case Op::Select: return first ? std::optional(args[*first != 0 ? 1 : 2]) : std::nullopt;
+    case Op::Select:
+      if (args[1] == args[2]) return args[1];
+      return first ? std::optional(args[*first != 0 ? 1 : 2]) : std::nullopt;
     case Op::ToReal:
       if (args[0]->type == Type::Real) return args[0];
       return first ? std::optional(real(static_cast<double>(*first))) : std::nullopt;

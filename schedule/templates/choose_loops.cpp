@@ -16,6 +16,16 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
 }
 
+/// The hits that overwrite a stage's results are one flat loop, on as many threads as the stage.
+void plan_hits(Draft& draft, const std::string& stage) {
+  const std::string name = stage + ".hits";
+  const std::vector<Loop>& loops = draft.tables().stage(name).loops;
+  const bool flat = draft.try_add({name, "fuse", {loops[0].name, loops[1].name}, {"hit"}});
+  if (!draft.tables().stage(stage).share) return;
+  draft.try_add(
+      {name, "bind", {draft.tables().stage(name).loops[0].name, flat ? "rows" : "entries"}});
+}
+
 }  // namespace
 
 StagePlanner::StagePlanner(Draft& draft, Choices& choices, const Target& target,
@@ -215,11 +225,8 @@ void choose_loops(Draft& draft, Choices& choices, const Target& target) {
   const Names tunable = tunable_stages(draft.tables());
   for (const Stage& stage : std::vector(draft.tables().program.stages)) {
     StagePlanner(draft, choices, target, stage.target, tunable.contains(stage.target)).plan();
-    if (!stage.reduction && draft.tables().hits.contains(stage.target) &&
-        draft.tables().stage(stage.target).share) {
-      const std::string hits = stage.target + ".hits";
-      draft.add({hits, "bind", {draft.tables().stage(hits).loops[0].name, "entries"}});
-    }
+    if (!stage.reduction && draft.tables().hits.contains(stage.target))
+      plan_hits(draft, stage.target);
   }
 }
 

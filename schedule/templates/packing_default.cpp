@@ -31,7 +31,7 @@ bool prefetches(const Traits& of, const Target& target) {
   if (of.gathered > target.l3_bytes / 2) return true;
   if (of.row_bytes <= kLineBytes)
     return of.gathered > target.l3_bytes / 4 && of.graph.locality < 0.1;
-  return of.gathered > target.l2_bytes / 2 && of.graph.locality < 0.7;
+  return of.gathered > (of.graph.locality < 0.7 ? target.l2_bytes / 2 : target.l3_bytes / 4);
 }
 
 /// An order pays where X outgrows the cache and is read again, unless the graph has a good one
@@ -85,12 +85,11 @@ KnobValues packing_guess(const Workload& workload, const Target& target) {
   Draft draft = draft_of(workload, {});
   const StageShape shape(draft.tables(), main_stage(workload).target);
   const StageTable& stage = shape.table();
-  const auto walker = std::ranges::find_if(
-      stage.cursors, [](const Cursor& cursor) { return cursor.variable.walk.has_value(); });
-  if (walker == stage.cursors.end()) return values;
-  // The statistics tell of two levels only.
-  const SparseTensor& matrix = workload.structures.at(walker->variable.walk->structure);
-  if (matrix.rank() > 2) return values;
+  const auto walks = [](const Cursor& cursor) { return cursor.variable.walk.has_value(); };
+  // The statistics tell of a matrix only.
+  if (std::ranges::count_if(stage.cursors, walks) != 1) return values;
+  const SparseTensor& matrix =
+      workload.structures.at(std::ranges::find_if(stage.cursors, walks)->variable.walk->structure);
 
   Traits of{.graph = graph_stats(matrix),
             .gathered = shape.gathered_bytes(),
