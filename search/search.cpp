@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "schedule/schedule.h"
+#include "schedule/templates/template.h"
 #include "search/convergence.h"
 
 namespace sptune {
@@ -44,7 +45,13 @@ class Search {
       try_default();
     }
     const IsNew is_new = [&](const Config& c) { return !trials_.contains(space_.schedule(c)); };
+    // A short run must not leave the user with less than no run would.
+    const auto owes_packing = [&] {
+      return space_.packing_default && options_.calls >= kCallsForPacking &&
+             is_new(*space_.packing_default);
+    };
     for (size_t start = 1; !finished();) {
+      if (options_.trials == result_.trials + 1 && owes_packing()) break;
       const auto starts_left = [&] { return start < space_.starts.size(); };
       std::optional<Proposal> proposal;
       if (!starts_left() || !strategy_.waits_for_start(start)) proposal = strategy_.propose(is_new);
@@ -52,6 +59,7 @@ class Search {
       if (!proposal) break;
       if (is_new(proposal->config)) measure(*proposal);
     }
+    if (!must_stop() && owes_packing()) measure({*space_.packing_default});
     if (!result_.interrupted) confirm();
     result_.seconds = runner_.elapsed();
     return result_;
@@ -185,8 +193,12 @@ class Search {
     sink_(record, result_);
   }
 
+  bool must_stop() const {
+    return result_.interrupted || (options_.trials && result_.trials >= *options_.trials);
+  }
+
   bool finished() const {
-    if (result_.interrupted || (options_.trials && result_.trials >= *options_.trials)) return true;
+    if (must_stop()) return true;
     if (!options_.seconds) return !options_.trials && convergence_.reached();
     const double next_trial = recent_seconds_.empty() ? 0 : std::ranges::max(recent_seconds_);
     const double then = runner_.elapsed() + next_trial;

@@ -51,9 +51,12 @@ class TemplateSpace {
 
 SearchSpace search_space(const Workload& workload, const Target& target, const GraphStats& graph) {
   const auto space = std::make_shared<TemplateSpace>(workload, target, graph);
+  const std::vector<Config> starts = space->schedules.starting_configs();
+  const size_t defaults = space->schedules.default_count();
   return {.knobs = space->schedules.space(),
-          .starts = space->schedules.starting_configs(),
-          .sure_starts = space->schedules.default_count(),
+          .starts = starts,
+          .sure_starts = defaults,
+          .packing_default = defaults > 1 ? std::optional(starts[1]) : std::nullopt,
           .schedule = [space](const Config& config) { return space->at(config).text; },
           .in_play = [space](const Config& config) { return space->at(config).instance.in_play; },
           .outline = [space](const Config& config) { return space->describer.outline(config); },

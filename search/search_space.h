@@ -16,7 +16,8 @@ struct SearchSpace {
   Space knobs;
   /// The default, and then configs that are worth a trial on their own account, best first.
   std::vector<Config> starts;
-  size_t sure_starts = 1;  ///< How many of those have more behind them than a guess.
+  size_t sure_starts = 1;                 ///< How many of those have more behind them than a guess.
+  std::optional<Config> packing_default;  ///< If it differs from the default.
   std::function<std::string(const Config&)> schedule;
   /// For each knob, whether the schedule depends on it. Without this function, it does on all.
   std::function<std::vector<bool>(const Config&)> in_play;

@@ -258,6 +258,21 @@ TEST(Search, TheTimeLimitLeavesRoomToPackTheWinner) {
   }
 }
 
+TEST(Search, TriesThePackingDefaultHoweverShortTheRun) {
+  SearchSpace space = kSpace;
+  space.packing_default = Config{1, 1, 3, 2, 0, 0, 0, 0};
+  const auto tries = [&](const TuneOptions& options) {
+    Tuning tuning;
+    const TuneResult result = tuning.run(Replay(kTable), options, space);
+    EXPECT_LE(result.trials, options.trials.value_or(2));
+    return tuning.tried().contains(space.schedule(*space.packing_default));
+  };
+  EXPECT_TRUE(tries({.seconds = 1e-3}));
+  EXPECT_TRUE(tries({.trials = 2}));
+  EXPECT_FALSE(tries({.trials = 1}));
+  EXPECT_FALSE(tries({.seconds = 1e-3, .calls = 3}));
+}
+
 TEST(Search, ConvergesWithoutLimitsAndInFewerTrialsIfTheyAreCostly) {
   const TuneResult cheap = Tuning().run(Replay(kTable), {});
   EXPECT_LT(cheap.time_us, 1.01 * kBestUs);
