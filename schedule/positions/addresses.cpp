@@ -75,8 +75,8 @@ Expr Addresses::access(const Expr& node) {
                            operand.name};
     if (const auto hits = tables_.hits.find(stage_.name); hits != tables_.hits.end()) {
       const LookUp look_up = find_look_up(workload_, stage_.name, hits->second);
-      if (node == look_up.access && !stage_.walks_hits) return real(0);
       if (node == look_up.access) {
+        if (!stage_.walks_hits) return real(0);  // The stage that fills in the misses.
         const Expr place = hit(Kind::HitPlaces, DType::U32, var(look_up.chain.back().name));
         return declare(sorted, fixed_type, operand, place, dense);
       }

@@ -33,7 +33,7 @@ class Choices {
 /// Rows with fewer entries than this, on average, spend much of their time on missed branches.
 inline constexpr double kShortRowEntries = 12;
 
-/// The knobs of the packing default. None if nothing is likely to gain from packing.
+/// The knobs of the packing default. Where nothing gains from packing, it packs nothing.
 KnobValues packing_guess(const Workload& workload, const Target& target);
 
 /// The parts of the template, one for each phase of steps. Each adds only steps that apply.

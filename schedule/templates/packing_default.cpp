@@ -19,8 +19,7 @@ struct Traits {
   int64_t gathered = 0;      ///< The bytes of what it reads by column: X, in SpMM.
   int64_t row_bytes = 0;     ///< For one column, or without any, for one result.
   bool by_entry = false;     ///< Whether it has a result for each entry.
-  int walks = 0;             ///< The stages that go through a row; none if one flat loop will do.
-  bool sums_rows = false;    ///< Whether it is the only stage, and has a result for each row.
+  bool alone = false;        ///< Whether it is the only stage.
   bool whole_lines = false;  ///< Whether rows of results share no cache line.
   bool weighted = false;
 };
@@ -50,7 +49,8 @@ void guess_groups(KnobValues& values, const Traits& of, const Target& target) {
   const bool shares = graph.mean_degree >= 24 && graph.partner_overlap >= 0.25;
   const bool pairs = graph.mean_degree >= kShortRowEntries && graph.partner_overlap >= 0.2 &&
                      values["community"] == 1;
-  if (!of.sums_rows || row_vectors == 0 || !(shares || pairs)) return;
+  const bool sums_rows = of.gathered > 0 && of.alone && !of.by_entry;
+  if (!sums_rows || row_vectors == 0 || !(shares || pairs)) return;
   // Without weights, a set is summed once for all its rows, and so needs few registers.
   const bool once = !of.weighted;
   const bool fits = row_vectors <= target.vector_registers / 4;
@@ -66,13 +66,14 @@ void guess_groups(KnobValues& values, const Traits& of, const Target& target) {
 void guess_degrees(KnobValues& values, const Traits& of) {
   const GraphStats& graph = of.graph;
   const bool scalars = of.row_bytes <= kLineBytes / 4;
-  const double most_entries = of.gathered > 0 ? 16 : of.walks > 1 ? 8 : 4;
+  const double most_entries = of.gathered > 0 ? 16 : of.alone ? 4 : 8;
   const bool short_rows = graph.mean_degree >= 1 && graph.mean_degree < most_entries;
   const bool unlike = graph.rows >= kPredictedRows && graph.degree_spread >= 0.3;
   // Sorting also parts the rows whose wider operands and results lie together.
   const bool cheap =
       scalars || (of.row_bytes <= kLineBytes && !of.by_entry && graph.adjacent_overlap < 0.2);
-  if (of.walks == 0 || values["groups"] > 1 || !short_rows || !unlike || !cheap) return;
+  const bool one_flat_loop = of.alone && of.by_entry;
+  if (one_flat_loop || values["groups"] > 1 || !short_rows || !unlike || !cheap) return;
   values["sort"] = 256;
   if (scalars) values["buckets"] = 4;
 }
@@ -97,9 +98,7 @@ KnobValues packing_guess(const Workload& workload, const Target& target) {
   of.row_bytes = of.gathered > 0 ? of.gathered / std::max<int64_t>(of.graph.columns, 1)
                                  : shape.row_bytes(stage.name);
   of.by_entry = workload.program.operand(stage.name).levels > 0;
-  const auto stages = static_cast<int>(workload.program.stages.size());
-  of.walks = stages == 1 && of.by_entry ? 0 : stages;
-  of.sums_rows = of.gathered > 0 && stages == 1 && !of.by_entry;
+  of.alone = workload.program.stages.size() == 1;
   of.whole_lines = of.by_entry || has_rows_of_whole_lines(draft.tables(), stage.name);
 
   // An ordered knob takes the nearest value that it offers.
